@@ -1,0 +1,42 @@
+"""Compiled code: flat integer arrays in and out, no GIL, no checks, no user ids.
+
+Symbols arrive as dense codes in ascending order, so whatever δ is, the matches of a code are
+one range of codes. Sequences arrive shortest first. A *kernel* computes one query's row of
+lengths against a tile of targets, and a *sink* reduces that row while it is in cache.
+
+==========  ================================================  =========================
+Kernel      Idea                                              Cost follows
+==========  ================================================  =========================
+two-row     the plain table (``lcsrec._lcs``)                 cells
+lanes       63 cells a word, a query in each vector lane      cells / vector bits
+sparse      updates only the targets in a posting list        matches
+count       counts matches: the LCS, or a bound that prunes   matches, or users / 512
+==========  ================================================  =========================
+
+``all.pxi`` is compiled once for each instruction set, and `simd` is the build in use. A build
+for a wider CPU is never imported, since even its module set-up may use the wider instructions.
+"""
+
+import importlib
+import os
+from typing import TYPE_CHECKING
+
+from lcsrec._kernels._cpu import instruction_sets
+
+
+def _choose_instruction_set() -> str:
+    usable = instruction_sets()
+    name = os.environ.get("LCSREC_SIMD") or usable[-1]
+    if name not in usable:
+        raise ImportError(f"LCSREC_SIMD is {name!r}, but this CPU runs only {', '.join(usable)}")
+    return name
+
+
+INSTRUCTION_SET = _choose_instruction_set()
+
+if TYPE_CHECKING:
+    from lcsrec._kernels import _baseline as simd
+else:
+    simd = importlib.import_module(f"lcsrec._kernels._{INSTRUCTION_SET}")
+
+__all__ = ["INSTRUCTION_SET", "instruction_sets", "simd"]

@@ -1,0 +1,1 @@
+from lcsrec._kernels._baseline import *  # noqa: F403

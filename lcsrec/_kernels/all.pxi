@@ -1,0 +1,38 @@
+# One source for every instruction set. The order follows the dependencies.
+
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from cpython.pythread cimport (
+    PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
+    PyThread_type_lock, WAIT_LOCK,
+)
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport (
+    int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, INT32_MAX, INT64_MAX, INT64_MIN,
+)
+from libc.string cimport memcpy, memmove, memset
+
+from lcsrec._kernels._arrays cimport (
+    Arena, Numbering, copy_symbols, number, open_numbering, place_of, sort_pairs,
+)
+from lcsrec._lcs cimport advance_rows, highest_match, lowest_match
+
+import numpy as np
+
+cnp.import_array()
+
+include "vector.pxi"
+include "watch.pxi"
+include "shortlist.pxi"
+include "masks.pxi"
+include "pair.pxi"
+include "sinks.pxi"
+include "two_row.pxi"
+include "lanes.pxi"
+include "postings.pxi"
+include "count.pxi"
+include "sparse.pxi"
+include "raw_pair.pxi"
+include "scoring.pxi"

@@ -1,0 +1,156 @@
+# Match masks for one strip of query positions.
+#
+# A query symbol matches a range of codes. Sweeping the ends of those ranges in order, and
+# flipping the symbol's bit at each, gives the masks of every code in time and memory that follow
+# the strip, whatever δ and the alphabet. A code's row points into a pool of vectors, so the
+# empty ones, which large alphabets mostly give, are all one vector that stays in the L1 cache.
+
+cdef enum:
+    STRIP = 8  # vectors; the state of a strip fits the registers of AVX2
+    TEXT_PIECE = 1024  # text symbols filtered at a time
+
+cdef struct MaskRow:
+    uint32_t byte_offsets[STRIP]
+
+cdef struct RangeEnd:
+    int32_t code
+    uint8_t vector, lane, bit, opens
+
+
+@cython.final
+cdef class MaskTable:
+    cdef Arena arena
+    cdef uint16_t* row_of  # by code; row 0 matches nothing
+    cdef MaskRow* rows
+    cdef Vector* pool
+    cdef RangeEnd* ends
+    cdef RangeEnd* sorted_ends
+    cdef uint64_t* marked  # one bit for each code at which a range ends
+    cdef int32_t* boundaries  # those codes, ascending
+    cdef int32_t* cursors
+    cdef Py_ssize_t n_ends, n_boundaries, alphabet
+    # What `keep` found: the row and the place of each text symbol that can change the state.
+    cdef uint16_t kept_rows[TEXT_PIECE]
+    cdef uint16_t kept_places[TEXT_PIECE]
+
+    def __cinit__(self, Py_ssize_t alphabet, Py_ssize_t symbols):
+        cdef Py_ssize_t most_ends = 2 * min(symbols, STRIP * LANES * 64) + 2
+        self.arena = Arena()
+        self.alphabet = alphabet
+        self.row_of = <uint16_t*>self.arena.zeros(alphabet + 1, sizeof(uint16_t))
+        self.marked = <uint64_t*>self.arena.zeros(alphabet // 64 + 1, sizeof(uint64_t))
+        self.rows = <MaskRow*>self.arena.empty(most_ends, sizeof(MaskRow))
+        self.pool = <Vector*>self.arena.empty(most_ends, sizeof(Vector))
+        self.ends = <RangeEnd*>self.arena.empty(most_ends, sizeof(RangeEnd))
+        self.sorted_ends = <RangeEnd*>self.arena.empty(most_ends, sizeof(RangeEnd))
+        self.boundaries = <int32_t*>self.arena.empty(most_ends, sizeof(int32_t))
+        self.cursors = <int32_t*>self.arena.empty(most_ends, sizeof(int32_t))
+        memset(self.rows, 0, sizeof(MaskRow))
+        self.pool[0] = ZERO
+
+    cdef void clear(self) noexcept nogil:
+        cdef Py_ssize_t i, code
+        for i in range(self.n_boundaries - 1):
+            if self.row_of[self.boundaries[i]]:
+                for code in range(self.boundaries[i], self.boundaries[i + 1]):
+                    self.row_of[code] = 0
+        self.n_ends = self.n_boundaries = 0
+
+    cdef inline void add(
+        self, int32_t low, int32_t stop, int vector, int lane, int bit
+    ) noexcept nogil:
+        """The query symbol at this bit matches the codes from low up to stop."""
+        self.ends[self.n_ends] = RangeEnd(low, vector, lane, bit, 1)
+        self.ends[self.n_ends + 1] = RangeEnd(stop, vector, lane, bit, 0)
+        self.n_ends += 2
+
+    cdef void sort_ends(self) noexcept nogil:
+        """A counting sort, after which an end's code is the number of its boundary, from 1."""
+        cdef Py_ssize_t i, count = 0
+        cdef int32_t code, total = 0
+        cdef uint64_t bits
+        cdef RangeEnd end
+        cdef int32_t* cursors = self.cursors
+        for i in range(self.n_ends):
+            code = self.ends[i].code
+            self.marked[code >> 6] |= ONE << (code & 63)
+        for i in range(self.alphabet // 64 + 1):
+            bits = self.marked[i]
+            while bits:
+                code = 64 * i + lowest_bit(bits)
+                self.boundaries[count] = code
+                count += 1
+                self.row_of[code] = count
+                bits &= bits - 1
+                self.marked[i] = 0
+        self.n_boundaries = count
+        memset(cursors, 0, (count + 1) * sizeof(int32_t))
+        for i in range(self.n_ends):
+            self.ends[i].code = self.row_of[self.ends[i].code]
+            cursors[self.ends[i].code] += 1
+        for i in range(count + 1):
+            cursors[i], total = total, total + cursors[i]
+        for i in range(self.n_ends):
+            end = self.ends[i]
+            self.sorted_ends[cursors[end.code]] = end
+            cursors[end.code] += 1
+
+    cdef void build(self) noexcept nogil:
+        cdef Vector masks[STRIP]
+        cdef int32_t open_ranges[STRIP]
+        cdef int32_t changed_at[STRIP]
+        cdef uint32_t places[STRIP]
+        cdef MaskRow row = self.rows[0]
+        cdef uint32_t pooled = 0, any_match
+        cdef Py_ssize_t i, code
+        cdef RangeEnd end
+        cdef int v
+        cdef bint fresh
+        self.sort_ends()
+        for v in range(STRIP):
+            masks[v] = ZERO
+            open_ranges[v] = changed_at[v] = places[v] = 0
+        for i in range(self.n_ends):
+            end = self.sorted_ends[i]
+            v = end.vector
+            masks[v] ^= spread_bits[1 << end.lane] << end.bit
+            open_ranges[v] += 2 * end.opens - 1
+            fresh = changed_at[v] != end.code
+            changed_at[v] = end.code
+            pooled += fresh
+            places[v] += (pooled - places[v]) * fresh
+            self.pool[places[v]] = masks[v]
+            row.byte_offsets[v] = places[v] * VECTOR_BYTES * (open_ranges[v] != 0)
+            self.rows[end.code] = row
+        for i in range(self.n_boundaries):
+            any_match = 0
+            for v in range(STRIP):
+                any_match |= self.rows[i + 1].byte_offsets[v]
+            self.row_of[self.boundaries[i]] = 0
+            if any_match:
+                for code in range(self.boundaries[i], self.boundaries[i + 1]):
+                    self.row_of[code] = i + 1
+
+    cdef inline Py_ssize_t keep(
+        self, const int32_t* text, Py_ssize_t n, const uint8_t* carries
+    ) noexcept nogil:
+        """Drop the symbols of a text piece that match nothing here and bring no carry."""
+        cdef const uint16_t* row_of = self.row_of
+        cdef Py_ssize_t j, kept = 0
+        cdef uint16_t row
+        if carries == NULL:
+            for j in range(n):
+                row = row_of[text[j]]
+                self.kept_rows[kept] = row
+                kept += row != 0
+        else:
+            for j in range(n):
+                row = row_of[text[j]]
+                self.kept_rows[kept] = row
+                self.kept_places[kept] = j
+                kept += (row | carries[j]) != 0
+        return kept
+
+
+cdef inline Vector mask_at(const Vector* pool, const MaskRow* row, int vector) noexcept nogil:
+    return (<const Vector*>(<const char*>pool + row.byte_offsets[vector]))[0]

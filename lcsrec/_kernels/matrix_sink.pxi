@@ -1,0 +1,95 @@
+# Rows into a zeroed dense matrix: int32 lengths, or float64 similarities.
+
+ctypedef fused Cell:
+    int32_t
+    double
+
+cdef enum:
+    MIRROR_TILE = 32
+
+
+@cython.final
+cdef class MatrixSink(Sink):
+    cdef int32_t[:, ::1] lengths
+    cdef double[:, ::1] scores
+    cdef bint raw
+
+    def __init__(self, matrix, int form, int64_t confidence):
+        self.form, self.confidence = form, confidence
+        self.raw = matrix.dtype == np.int32
+        if self.raw:
+            self.lengths = matrix
+        else:
+            self.scores = matrix
+
+    cdef int take_bytes(
+        self, Kernel kernel, Py_ssize_t q, const uint8_t* row, Py_ssize_t first, Py_ssize_t stop
+    ) except -1 nogil:
+        return write_row(self, kernel, q, row, first, stop)
+
+    cdef int take_ints(
+        self, Kernel kernel, Py_ssize_t q, const uint32_t* row, Py_ssize_t first, Py_ssize_t stop
+    ) except -1 nogil:
+        return write_row(self, kernel, q, row, first, stop)
+
+    cdef int take_one(
+        self, Kernel kernel, Py_ssize_t q, Py_ssize_t t, int64_t length
+    ) except -1 nogil:
+        if t == kernel.selves[q]:
+            length = kernel.queries.lengths[q]
+        elif kernel.gives_bounds and length > 1 and length >= self.confidence:
+            length = kernel.pair_length(q, t)
+        if length < self.confidence:
+            return 0
+        if self.raw:
+            self.lengths[kernel.queries.ids[q], kernel.targets.ids[t]] = length
+        else:
+            self.scores[kernel.queries.ids[q], kernel.targets.ids[t]] = normalized(
+                self.form, length, kernel.queries.lengths[q], kernel.targets.lengths[t]
+            )
+        return 0
+
+    cdef void close(self, Kernel kernel, Py_ssize_t q) noexcept nogil:
+        if kernel.selves[q] >= 0:
+            self.take_one(kernel, q, kernel.selves[q], 0)
+
+
+cdef int write_row(
+    MatrixSink sink, Kernel kernel, Py_ssize_t q, const Counter* row,
+    Py_ssize_t first, Py_ssize_t stop,
+) except -1 nogil:
+    cdef const int32_t* ids = &kernel.targets.ids[0]
+    cdef int32_t* cells = &sink.lengths[kernel.queries.ids[q], 0] if sink.raw else NULL
+    cdef bint plain = sink.raw and not kernel.gives_bounds and sink.confidence <= 1
+    cdef Py_ssize_t t, base = first
+    cdef uint64_t mask
+    row -= first
+    while base < stop:
+        mask = above(row + base, <Counter>0) & low_bits(stop - base)
+        if plain and popcount(mask) > 16:
+            for t in range(base, min(base + 64, stop)):
+                cells[ids[t]] = row[t]
+        else:
+            while mask:
+                t = base + lowest_bit(mask)
+                mask &= mask - 1
+                sink.take_one(kernel, q, t, row[t])
+        base += 64
+    return 0
+
+
+def mirror_rows(Cell[:, ::1] matrix, Py_ssize_t first, Py_ssize_t stop):
+    """Complete these rows and their columns, where each pair is set on one side only."""
+    cdef Py_ssize_t top = first, left, i, j
+    cdef Cell value
+    with nogil:
+        while top < stop:
+            left = 0
+            while left < top + MIRROR_TILE:
+                for i in range(top, min(top + MIRROR_TILE, stop)):
+                    for j in range(left, min(left + MIRROR_TILE, i)):
+                        value = matrix[i, j] + matrix[j, i]
+                        matrix[i, j] = value
+                        matrix[j, i] = value
+                left += MIRROR_TILE
+            top += MIRROR_TILE

@@ -1,0 +1,139 @@
+# The bit-parallel LCS of one query and one text.
+#
+# Bit i of the state is 0 where the LCS grows at query position i, so the LCS is the number of
+# zeros. With M the query positions that a text symbol matches, one row of the table is
+# `U = V & M; V = (V + U) | (V ^ U)`: in each run of ones, the addition moves the zero that ends
+# the run down to the run's first match.
+
+cdef enum:
+    VECTOR_BITS = LANES * WORD_BITS
+    # Measured: above this length, building masks costs less than comparing afresh.
+    DIRECT_LIMIT = 64 * LANES
+    DIRECT_TEXT_LIMIT = 1024
+
+
+cdef Py_ssize_t direct_length(
+    const uint32_t* lows, const uint32_t* widths, Py_ssize_t m, const int32_t* text, Py_ssize_t n
+) noexcept nogil:
+    """The LCS of a short pair, with no table to build. 64 entries past m must be readable."""
+    cdef uint8_t carries[DIRECT_TEXT_LIMIT]
+    cdef uint64_t state, matched, total, used
+    cdef Py_ssize_t start = 0, j, length = 0
+    cdef int vectors
+    memset(carries, 0, n)
+    while start < m:
+        used = low_bits(min(m - start, WORD_BITS))
+        vectors = (min(m - start, WORD_BITS) - 1) // (2 * LANES) + 1
+        state = WORD_MASK
+        for j in range(n):
+            matched = state & used & ranges_holding(lows + start, widths + start, text[j], vectors)
+            total = state + matched + carries[j]
+            carries[j] = total >> 63
+            state = (total | (state ^ matched)) & WORD_MASK
+        length += WORD_BITS - popcount(state)
+        start += WORD_BITS
+    return length
+
+
+@cython.final
+cdef class Pair:
+    """One query, laid across the lanes, and the state that a text has left in it."""
+
+    cdef Arena arena
+    cdef Watch watch
+    cdef MaskTable masks
+    cdef uint32_t* lows  # query symbol i matches the widths[i] codes from lows[i]
+    cdef uint32_t* widths
+    cdef Vector* state
+    cdef uint8_t* carries
+    cdef Py_ssize_t m, built_strip
+
+    def __cinit__(
+        self, Py_ssize_t alphabet, Py_ssize_t longest_query, Py_ssize_t longest_text, Watch watch
+    ):
+        self.arena = Arena()
+        self.watch = watch
+        self.masks = MaskTable(alphabet, longest_query)
+        self.lows = <uint32_t*>self.arena.zeros(longest_query + 64, sizeof(uint32_t))
+        self.widths = <uint32_t*>self.arena.zeros(longest_query + 64, sizeof(uint32_t))
+        self.state = <Vector*>self.arena.empty(longest_query // VECTOR_BITS + 1, sizeof(Vector))
+        self.carries = <uint8_t*>self.arena.empty(longest_text, 1)
+
+    cdef void begin_query(self, Py_ssize_t m) noexcept nogil:
+        """To be called once lows and widths hold the query."""
+        self.m = m
+        self.built_strip = -1
+        self.begin_text()
+
+    cdef void begin_text(self) noexcept nogil:
+        cdef Py_ssize_t v
+        for v in range(self.m // VECTOR_BITS + 1):
+            self.state[v] = ZERO + WORD_MASK
+
+    cdef void build_strip(self, Py_ssize_t start) noexcept nogil:
+        cdef uint32_t i, word
+        self.masks.clear()
+        for i in range(min(self.m - start, STRIP * VECTOR_BITS)):
+            word = i // WORD_BITS
+            self.masks.add(
+                self.lows[start + i], self.lows[start + i] + self.widths[start + i],
+                word // LANES, word % LANES, i % WORD_BITS,
+            )
+        self.masks.build()
+        self.built_strip = start
+
+    cdef int feed(self, const int32_t* text, Py_ssize_t n) except -1 nogil:
+        cdef Py_ssize_t start = 0, done, kept, vectors
+        memset(self.carries, 0, n)
+        while start < self.m:
+            if self.built_strip != start:
+                self.build_strip(start)
+            vectors = min(STRIP, (self.m - start - 1) // VECTOR_BITS + 1)
+            done = 0
+            while done < n:
+                kept = self.masks.keep(text + done, min(TEXT_PIECE, n - done), self.carries + done)
+                self.advance(self.state + start // VECTOR_BITS, vectors, kept, self.carries + done)
+                self.watch.spend(2 * min(TEXT_PIECE, n) + 32 * kept)
+                done += TEXT_PIECE
+            start += STRIP * VECTOR_BITS
+        return 0
+
+    cdef inline void advance(
+        self, Vector* state, int vectors, Py_ssize_t kept, uint8_t* carries
+    ) noexcept nogil:
+        cdef const Vector* pool = self.masks.pool
+        cdef const MaskRow* row
+        cdef Vector matched, total
+        cdef uint64_t carry, overflows, passes
+        cdef Py_ssize_t j, place
+        cdef int v
+        for j in range(kept):
+            row = self.masks.rows + self.masks.kept_rows[j]
+            place = self.masks.kept_places[j]
+            carry = carries[place]
+            for v in range(vectors):
+                matched = state[v] & mask_at(pool, row, v)
+                total = state[v] + matched
+                # Each lane overflows, passes a carry on, or stops it. Adding those flags as two
+                # small integers resolves the carries of all lanes at once.
+                overflows = lane_signs(total)
+                passes = lane_signs(total + ONE)
+                carry += overflows + passes
+                total += spread_bits[(carry ^ overflows ^ passes) & low_bits(LANES)]
+                carry >>= LANES
+                state[v] = (total | (state[v] ^ matched)) & WORD_MASK
+            carries[place] = carry
+
+    cdef Py_ssize_t length(self) noexcept nogil:
+        cdef Py_ssize_t word, length = 0
+        for word in range((self.m + WORD_BITS - 1) // WORD_BITS):
+            length += WORD_BITS - popcount((<uint64_t*>self.state)[word])
+        return length
+
+    cdef Py_ssize_t length_with(self, const int32_t* text, Py_ssize_t n) except -1 nogil:
+        if self.m <= DIRECT_LIMIT and n <= DIRECT_TEXT_LIMIT:
+            self.watch.spend(n * (4 + self.m // LANES))
+            return direct_length(self.lows, self.widths, self.m, text, n)
+        self.begin_text()
+        self.feed(text, n)
+        return self.length()

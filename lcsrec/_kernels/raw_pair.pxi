@@ -1,0 +1,209 @@
+# One pair of raw int64 sequences, in memory that follows the shorter one.
+
+cdef enum:
+    QUICK_LIMIT = 4096  # symbols that quick_length copies to the stack
+    BY_OFFSET = 0
+    BY_HASH = 1
+    BY_RANK = 2
+
+# How symbols become codes, so that a query symbol matches one range of codes.
+cdef struct Coder:
+    int method
+    Py_ssize_t alphabet
+    uint64_t delta
+    int64_t origin
+    Numbering numbering
+    const int64_t* ascending
+    Py_ssize_t m
+
+
+cdef inline Py_ssize_t count_below(const int64_t* values, Py_ssize_t n, int64_t x) noexcept nogil:
+    cdef Py_ssize_t start = 0, half
+    while n > 1:
+        half = n >> 1
+        start += half * (values[start + half - 1] < x)
+        n -= half
+    return start + (values[start] < x)
+
+
+cdef inline Py_ssize_t count_up_to(const int64_t* values, Py_ssize_t n, int64_t x) noexcept nogil:
+    return n if x == INT64_MAX else count_below(values, n, x + 1)
+
+
+cdef inline int32_t code_of(Coder* coder, int64_t symbol) noexcept nogil:
+    if coder.method == BY_OFFSET:
+        return min(<uint64_t>symbol - <uint64_t>coder.origin, <uint64_t>(coder.alphabet - 1))
+    if coder.method == BY_HASH:
+        return coder.numbering.numbers[place_of(&coder.numbering, symbol)]
+    # How many ranges have begun, plus how many have ended.
+    return (
+        count_up_to(coder.ascending, coder.m, highest_match(symbol, coder.delta))
+        + count_below(coder.ascending, coder.m, lowest_match(symbol, coder.delta))
+    )
+
+
+cdef bint code_by_offset(
+    Coder* coder, const int64_t* query, Py_ssize_t m, uint64_t delta, uint64_t widest
+) noexcept nogil:
+    cdef int64_t least = INT64_MAX, most = INT64_MIN
+    cdef Py_ssize_t i
+    for i in range(m):
+        least, most = min(least, query[i]), max(most, query[i])
+    coder.method, coder.delta, coder.origin = BY_OFFSET, delta, lowest_match(least, delta)
+    cdef uint64_t span = <uint64_t>highest_match(most, delta) - <uint64_t>coder.origin
+    coder.alphabet = span + 2
+    return span < widest
+
+
+cdef void code_query(
+    Coder* coder, const int64_t* query, Py_ssize_t m, uint32_t* lows, uint32_t* widths
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(m):
+        lows[i] = code_of(coder, lowest_match(query[i], coder.delta))
+        widths[i] = code_of(coder, highest_match(query[i], coder.delta)) + 1 - lows[i]
+
+
+cdef void code_text(Coder* coder, const int64_t* text, Py_ssize_t n, int32_t* codes) noexcept nogil:
+    cdef Coder local = coder[0]  # a copy can live in registers
+    cdef Py_ssize_t j
+    for j in range(n):
+        codes[j] = code_of(&local, text[j])
+
+
+cdef class SortedQuery:
+    """A query's symbols in ascending order, with their positions."""
+
+    cdef Arena arena
+    cdef int64_t* ascending
+    cdef int32_t* positions
+
+    cdef sort(self, const int64_t* query, Py_ssize_t m):
+        cdef Py_ssize_t i
+        self.ascending = <int64_t*>self.arena.empty(2 * m, sizeof(int64_t))
+        self.positions = <int32_t*>self.arena.empty(2 * m, sizeof(int32_t))
+        with nogil:
+            for i in range(m):
+                self.ascending[i], self.positions[i] = query[i], i
+            sort_pairs(self.ascending, self.positions, m)
+
+
+@cython.final
+cdef class LanesPair(SortedQuery):
+    """The LCS of a non-empty query and a text fed in pieces of at most `piece` symbols."""
+
+    cdef Coder coder
+    cdef Pair pair
+    cdef int32_t* codes
+
+    def __init__(self, const int64_t[::1] query, uint64_t delta, Py_ssize_t piece):
+        self.load(&query[0], query.shape[0], delta, piece)
+
+    cdef load(self, const int64_t* query, Py_ssize_t m, uint64_t delta, Py_ssize_t piece):
+        cdef Coder* coder = &self.coder
+        cdef Py_ssize_t i
+        self.arena = Arena()
+        if code_by_offset(coder, query, m, delta, min(8 * m + 1024, INT32_MAX - 2)):
+            pass
+        elif delta == 0:
+            coder.method = BY_HASH
+            open_numbering(&coder.numbering, 2 * m, self.arena)
+            for i in range(m):
+                number(&coder.numbering, query[i])
+            coder.alphabet = coder.numbering.size + 1
+        else:
+            self.sort(query, m)
+            coder.method, coder.alphabet = BY_RANK, 2 * m + 1
+            coder.ascending, coder.m = self.ascending, m
+        self.pair = Pair(coder.alphabet, m, piece, Watch())
+        self.codes = <int32_t*>self.arena.empty(piece, sizeof(int32_t))
+        code_query(coder, query, m, self.pair.lows, self.pair.widths)
+        self.pair.begin_query(m)
+
+    def feed(self, const int64_t[::1] text):
+        with nogil:
+            code_text(&self.coder, &text[0], text.shape[0], self.codes)
+            self.pair.feed(self.codes, text.shape[0])
+
+    def length(self):
+        return self.pair.length()
+
+    def prefix_lengths(self):
+        """The LCS of the text and each prefix of the query, the empty one first."""
+        lengths = np.zeros(self.pair.m + 1, np.int64)
+        cdef int64_t[::1] view = lengths
+        cdef const uint64_t* words = <uint64_t*>self.pair.state
+        cdef Py_ssize_t i
+        for i in range(self.pair.m):
+            view[i + 1] = view[i] + (~words[i // WORD_BITS] >> (i % WORD_BITS) & 1)
+        return lengths
+
+
+@cython.final
+cdef class SparsePair(SortedQuery):
+    """As LanesPair, by the method of the sparse kernel."""
+
+    cdef Watch watch
+    cdef uint64_t delta
+    cdef uint64_t* words
+    cdef int64_t* matches
+    cdef int32_t* unused
+    cdef Py_ssize_t m, matched
+
+    def __init__(self, const int64_t[::1] query, uint64_t delta):
+        self.arena, self.watch = Arena(), Watch()
+        self.m, self.delta = query.shape[0], delta
+        self.sort(&query[0], self.m)
+        self.words = <uint64_t*>self.arena.zeros(self.m // 64 + 2, sizeof(uint64_t))
+        self.matches = <int64_t*>self.arena.empty(2 * self.m, sizeof(int64_t))
+        self.unused = <int32_t*>self.arena.zeros(2 * self.m, sizeof(int32_t))
+
+    def feed(self, const int64_t[::1] text):
+        cdef Py_ssize_t j, p, start, count
+        with nogil:
+            for j in range(text.shape[0]):
+                start = count_below(self.ascending, self.m, lowest_match(text[j], self.delta))
+                count = count_up_to(self.ascending, self.m, highest_match(text[j], self.delta))
+                count -= start
+                for p in range(count):
+                    self.matches[p] = self.positions[start + p]
+                if self.delta:
+                    sort_pairs(self.matches, self.unused, count)
+                for p in range(count - 1, -1, -1):
+                    self.matched += match_with_top(self.words, self.matches[p])
+                self.watch.spend(64 * (count + 1))
+
+    def length(self):
+        return self.matched
+
+
+def quick_length(x, y, delta):
+    """The LCS of two short lists or int64 arrays, or None for anything else."""
+    cdef int64_t first[QUICK_LIMIT]
+    cdef int64_t second[QUICK_LIMIT]
+    cdef uint32_t lows[DIRECT_LIMIT + 64]
+    cdef uint32_t widths[DIRECT_LIMIT + 64]
+    cdef int32_t codes[DIRECT_TEXT_LIMIT]
+    cdef int64_t* query = first
+    cdef int64_t* text = second
+    cdef Coder coder
+    if type(delta) is not int or not 0 <= delta <= 1 << 30:
+        return None
+    cdef uint64_t reach = delta
+    cdef Py_ssize_t m = copy_symbols(x, first, QUICK_LIMIT)
+    cdef Py_ssize_t n = copy_symbols(y, second, QUICK_LIMIT)
+    if m > n:
+        query, m, text, n = text, n, query, m
+    if m <= 0:
+        return None
+    if (
+        m <= DIRECT_LIMIT and n <= DIRECT_TEXT_LIMIT
+        and code_by_offset(&coder, query, m, reach, INT32_MAX - 2)
+    ):
+        code_query(&coder, query, m, lows, widths)
+        code_text(&coder, text, n, codes)
+        return direct_length(lows, widths, m, codes, n)
+    cdef LanesPair pair = LanesPair.__new__(LanesPair)
+    pair.load(query, m, reach, n)
+    code_text(&pair.coder, text, n, pair.codes)
+    return pair.pair.length_with(pair.codes, n)

@@ -1,0 +1,150 @@
+# The sparse kernel: work follows the number of matches, not the number of pairs.
+#
+# Every target keeps one bit for each of its positions, set where the LCS with the query so far
+# grows (the complement of the state in pair.pxi). A match at position p sets bit p and clears
+# the lowest set bit at or above p; if there is none, the LCS grew. The matches of one query
+# symbol in one target must be applied from the highest position down.
+
+cdef enum:
+    SUMMARY_LIMIT = 64 * 64  # positions whose words one summary word can describe
+
+
+cdef inline bint match_in_word(uint64_t* word, int position) noexcept nogil:
+    cdef uint64_t higher = word[0] & (ALL_BITS << position)
+    word[0] = (word[0] ^ (higher & -higher)) | (ONE << position)
+    return higher == 0
+
+
+cdef inline bint match_with_summary(uint64_t* summary, int32_t position) noexcept nogil:
+    """The words follow their summary, whose bit w tells that word w is not zero. No branches."""
+    cdef uint64_t* words = summary + 1
+    cdef uint64_t here = position >> 6, used = summary[0] | (ONE << here)
+    cdef uint64_t grew = match_in_word(words + here, position & 63)
+    cdef uint64_t later = used & (ALL_BITS << here << 1) & -grew
+    cdef uint64_t found = later != 0
+    cdef uint64_t next = lowest_bit(later | ((ONE << here) & (found - 1)))
+    cdef uint64_t word = words[next] & (words[next] - found)
+    words[next] = word
+    summary[0] = used ^ (<uint64_t>(word == 0) << next)
+    return grew ^ found
+
+
+cdef inline bint match_with_top(uint64_t* top, int32_t position) noexcept nogil:
+    """The words follow the number of the highest one that is not zero."""
+    cdef uint64_t* words = top + 1
+    cdef uint64_t here = position >> 6, next = here + 1
+    if not match_in_word(words + here, position & 63):
+        return False
+    if here >= top[0]:
+        top[0] = here
+        return True
+    while words[next] == 0:
+        next += 1
+    words[next] &= words[next] - 1
+    if words[next] == 0 and next == top[0]:
+        top[0] = here
+    return False
+
+
+@cython.final
+cdef class SparseKernel(PostingKernel):
+    cdef const int32_t[::1] positions
+    cdef const int64_t[::1] word_starts  # by target
+    cdef uint64_t* words
+    cdef Py_ssize_t one_word_targets, summarized_targets
+    cdef bint merge_lists
+    cdef int64_t* merged_keys
+    cdef int32_t* merged_holders
+    cdef int32_t* merged_positions
+
+    def __init__(self, problem, index, mirror, check):
+        PostingKernel.__init__(self, problem, index, mirror, check)
+        self.positions, self.word_starts = index.positions, index.word_starts
+        self.one_word_targets, self.summarized_targets = np.searchsorted(
+            problem.targets.lengths, [64, SUMMARY_LIMIT], "right"
+        )
+        self.words = <uint64_t*>self.arena.zeros(
+            index.word_starts[self.targets.size]
+            - index.word_starts[max(0, self.targets.size - self.tile_size)],
+            sizeof(uint64_t),
+        )
+        self.merge_lists = index.longest_merge > 0
+        self.merged_keys = <int64_t*>self.arena.empty(2 * index.longest_merge, sizeof(int64_t))
+        self.merged_holders = <int32_t*>self.arena.empty(2 * index.longest_merge, sizeof(int32_t))
+        self.merged_positions = <int32_t*>self.arena.empty(index.longest_merge, sizeof(int32_t))
+
+    cdef int meet(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
+        cdef const int32_t* query = self.query(q)
+        cdef Py_ssize_t i, code, low, stop, start, m = self.queries.lengths[q]
+        cdef int64_t met = 0, before
+        for i in range(m):
+            low, stop = self.lows[query[i]], self.stops[query[i]]
+            before = met
+            if self.merge_lists and stop - low > 1:
+                met += self.apply_merged(self.offsets[low], self.offsets[stop], size)
+            else:
+                for code in range(low, stop):
+                    start = self.offsets[code]
+                    met += self.apply(
+                        &self.holders[0] + start, &self.positions[0] + start,
+                        self.offsets[code + 1] - start, size,
+                    )
+            self.watch.spend(8 * (met - before + stop - low))
+        self.clear_words(query, m, size, met)
+        return hand_over(self, sink, q, self.ints, size, met)
+
+    cdef inline Py_ssize_t apply(
+        self, const int32_t* holders, const int32_t* positions, Py_ssize_t count, Py_ssize_t size
+    ) noexcept nogil:
+        """Apply a list's matches with the first `size` targets, and return how many there were."""
+        cdef const int64_t* word_starts = &self.word_starts[self.tile_start]
+        cdef uint64_t* words = self.words
+        cdef uint32_t* lengths = self.ints
+        cdef int64_t origin = word_starts[0]
+        cdef Py_ssize_t p = 0, limit = min(size, self.one_word_targets - self.tile_start)
+        cdef int32_t t
+        while p < count and holders[p] < limit:
+            t = holders[p]
+            lengths[t] += match_in_word(words + t, positions[p])
+            p += 1
+        limit = min(size, self.summarized_targets - self.tile_start)
+        while p < count and holders[p] < limit:
+            t = holders[p]
+            lengths[t] += match_with_summary(words + (word_starts[t] - origin), positions[p])
+            p += 1
+        while p < count and holders[p] < size:
+            t = holders[p]
+            lengths[t] += match_with_top(words + (word_starts[t] - origin), positions[p])
+            p += 1
+        return p
+
+    cdef Py_ssize_t apply_merged(
+        self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t size
+    ) noexcept nogil:
+        """For several lists that may name one target twice, and so need one order."""
+        cdef Py_ssize_t p, count = stop - start
+        for p in range(count):
+            self.merged_holders[p] = self.holders[start + p]
+            self.merged_keys[p] = <int64_t>self.merged_holders[p] << 32
+            self.merged_keys[p] -= self.positions[start + p]
+        sort_pairs(self.merged_keys, self.merged_holders, count)
+        for p in range(count):
+            self.merged_positions[p] = (<int64_t>self.merged_holders[p] << 32) - self.merged_keys[p]
+        return self.apply(self.merged_holders, self.merged_positions, count, size)
+
+    cdef void clear_words(
+        self, const int32_t* query, Py_ssize_t m, Py_ssize_t size, int64_t met
+    ) noexcept nogil:
+        cdef const int64_t* word_starts = &self.word_starts[self.tile_start]
+        cdef Py_ssize_t i, p, t, used = word_starts[size] - word_starts[0]
+        cdef uint64_t* words
+        if 16 * met > used:
+            memset(self.words, 0, used * sizeof(uint64_t))
+            return
+        for i in range(m):
+            for p in range(self.offsets[self.lows[query[i]]], self.offsets[self.stops[query[i]]]):
+                t = self.holders[p]
+                words = self.words + (word_starts[t] - word_starts[0])
+                words[0] = 0
+                if self.tile_start + t >= self.one_word_targets:
+                    words[1 + (self.positions[p] >> 6)] = 0

@@ -1,0 +1,136 @@
+# The vector types and the builtins that operators cannot express.
+
+cdef extern from * nogil:
+    """
+    #if defined(__x86_64__)
+    #include <immintrin.h>
+    #endif
+    #if defined(__AVX512F__)
+    #define VECTOR_BYTES 64
+    #define top_bits(v) _mm512_movepi64_mask((__m512i)(v))
+    #define bytes_below(a, b) _mm512_cmplt_epu8_mask((__m512i)(a), (__m512i)(b))
+    #define ints_below(a, b) _mm512_cmplt_epu32_mask((__m512i)(a), (__m512i)(b))
+    #define ternary(a, b, c, table) \
+        (Vector)_mm512_ternarylogic_epi64((__m512i)(a), (__m512i)(b), (__m512i)(c), table)
+    #elif defined(__AVX2__)
+    #define VECTOR_BYTES 32
+    #define top_bits(v) _mm256_movemask_pd((__m256d)(v))
+    #define bytes_below(a, b) (uint32_t)_mm256_movemask_epi8((__m256i)((a) < (b)))
+    #define ints_below(a, b) _mm256_movemask_ps((__m256)((a) < (b)))
+    #elif defined(__x86_64__)
+    #define VECTOR_BYTES 16
+    #define top_bits(v) _mm_movemask_pd((__m128d)(v))
+    #define bytes_below(a, b) _mm_movemask_epi8((__m128i)((a) < (b)))
+    #define ints_below(a, b) _mm_movemask_ps((__m128)((a) < (b)))
+    #else
+    #define VECTOR_BYTES 16
+    #define NO_MASK_BUILTINS 1
+    #define top_bits(v) 0
+    #define bytes_below(a, b) 0
+    #define ints_below(a, b) 0
+    #endif
+    #ifndef NO_MASK_BUILTINS
+    #define NO_MASK_BUILTINS 0
+    #endif
+    #ifndef ternary
+    #define ternary(a, b, c, table) (a)
+    #endif
+    #define LANES (VECTOR_BYTES / 8)
+    typedef uint64_t Vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+    typedef uint32_t IntVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+    typedef uint8_t ByteVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+    """
+    ctypedef uint64_t Vector
+    ctypedef uint32_t IntVector
+    ctypedef uint8_t ByteVector
+    enum:
+        VECTOR_BYTES
+        LANES
+    const bint NO_MASK_BUILTINS
+    uint64_t top_bits(Vector)
+    uint64_t bytes_below(ByteVector, ByteVector)
+    uint64_t ints_below(IntVector, IntVector)
+    Vector ternary(Vector, Vector, Vector, int)
+    int popcount "__builtin_popcountll"(uint64_t)
+    int lowest_bit "__builtin_ctzll"(uint64_t)
+    void prefetch "__builtin_prefetch"(const void*)
+    const Vector ZERO "(Vector){0}"
+    const IntVector INT_ZERO "(IntVector){0}"
+    const ByteVector BYTE_ZERO "(ByteVector){0}"
+    const uint64_t ONE "UINT64_C(1)"
+    const uint64_t ALL_BITS "UINT64_MAX"
+    const uint64_t WORD_MASK "(UINT64_MAX >> 1)"
+
+cdef enum:
+    WORD_BITS = 63  # the top bit of a word catches its carry
+
+ctypedef fused Counter:
+    uint8_t
+    uint32_t
+
+VECTOR_LANES = LANES
+
+# Lane i of spread_bits[b] is bit i of b: the inverse of lane_signs, as one load.
+cdef Vector spread_bits[256]
+
+
+cdef void fill_spread_bits() noexcept:
+    cdef int bits, lane
+    for bits in range(256):
+        for lane in range(LANES):
+            (<uint64_t*>&spread_bits[bits])[lane] = (bits >> lane) & 1
+
+
+fill_spread_bits()
+
+
+cdef inline uint64_t lane_of(Vector vector, int lane) noexcept nogil:
+    return (<uint64_t*>&vector)[lane]
+
+
+cdef inline uint64_t lane_signs(Vector vector) noexcept nogil:
+    """Bit i is the top bit of lane i."""
+    if NO_MASK_BUILTINS:
+        return lane_of(vector, 0) >> 63 | lane_of(vector, 1) >> 63 << 1
+    return top_bits(vector)
+
+
+cdef inline uint64_t low_bits(Py_ssize_t count) noexcept nogil:
+    return ALL_BITS if count >= 64 else (ONE << count) - 1
+
+
+cdef inline uint64_t above(const Counter* counters, Counter floor) noexcept nogil:
+    """Bit i tells whether counters[i] > floor, for 64 counters."""
+    cdef uint64_t mask = 0
+    cdef int i
+    if NO_MASK_BUILTINS:
+        for i in range(64):
+            mask |= <uint64_t>(counters[i] > floor) << i
+    elif Counter is uint8_t:
+        for i in range(8 // LANES):
+            mask |= <uint64_t>bytes_below(
+                BYTE_ZERO + floor, (<const ByteVector*>counters)[i]
+            ) << (i * VECTOR_BYTES)
+    else:
+        for i in range(32 // LANES):
+            mask |= <uint64_t>ints_below(
+                INT_ZERO + floor, (<const IntVector*>counters)[i]
+            ) << (i * 2 * LANES)
+    return mask
+
+
+cdef inline uint64_t ranges_holding(
+    const uint32_t* lows, const uint32_t* widths, uint32_t code, int vectors
+) noexcept nogil:
+    """Bit i tells whether lows[i] <= code < lows[i] + widths[i], for up to 64 ranges."""
+    cdef uint64_t mask = 0
+    cdef int i
+    if NO_MASK_BUILTINS:
+        for i in range(vectors * 2 * LANES):
+            mask |= <uint64_t>(<uint32_t>(code - lows[i]) < widths[i]) << i
+        return mask
+    for i in range(vectors):
+        mask |= <uint64_t>ints_below(
+            code - (<const IntVector*>lows)[i], (<const IntVector*>widths)[i]
+        ) << (i * 2 * LANES)
+    return mask

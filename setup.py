@@ -1,0 +1,50 @@
+"""Builds the compiled modules. LCSREC_CHECKED=1 adds bounds checks, ASan and UBSan."""
+
+import os
+import sysconfig
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CHECKED = os.environ.get("LCSREC_CHECKED") == "1"
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+# Fused multiply-add would round scores differently on each instruction set.
+FLAGS = ["-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", *SANITIZERS]
+FLAGS += ["-O1", "-g1", "-fno-wrapv"] if CHECKED else ["-O3", "-g0"]
+
+AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
+
+MODULES: dict[str, list[str]] = {"_kernels._baseline": []}
+if sysconfig.get_platform().endswith("x86_64"):
+    MODULES |= {"_kernels._avx2": AVX2, "_kernels._avx512": AVX512}
+MODULES |= {"_kernels._arrays": [], "_kernels._cpu": [], "_lcs": []}
+
+extensions = [
+    Extension(
+        f"lcsrec.{name}",
+        [f"lcsrec/{name.replace('.', '/')}.pyx"],
+        include_dirs=[numpy.get_include()],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        extra_compile_args=FLAGS + instruction_flags,
+        extra_link_args=SANITIZERS,
+    )
+    for name, instruction_flags in MODULES.items()
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/checked" if CHECKED else "build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
