@@ -1,0 +1,39 @@
+"""Exact, fast longest-common-subsequence similarity and recommendation."""
+
+from lcsrec._kernels import INSTRUCTION_SET
+from lcsrec.data.features import ItemFeatures
+from lcsrec.data.interactions import Interactions
+from lcsrec.data.readers import read_features, read_interactions
+from lcsrec.data.synthetic import synthetic_data
+from lcsrec.recommenders.base import Recommender
+from lcsrec.recommenders.knn import UserKNN
+from lcsrec.similarity.all_pairs import lcs_matrix, lcs_neighbors
+from lcsrec.similarity.lcs import LCSSimilarity
+from lcsrec.similarity.neighbors import Neighbors
+from lcsrec.similarity.pair import lcs_alignment, lcs_length
+from lcsrec.similarity.protocol import Similarity
+from lcsrec.similarity.rankings import Ranking, Rankings
+from lcsrec.similarity.sequences import Sequences
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "INSTRUCTION_SET",
+    "Interactions",
+    "ItemFeatures",
+    "LCSSimilarity",
+    "Neighbors",
+    "Ranking",
+    "Rankings",
+    "Recommender",
+    "Sequences",
+    "Similarity",
+    "UserKNN",
+    "lcs_alignment",
+    "lcs_length",
+    "lcs_matrix",
+    "lcs_neighbors",
+    "read_features",
+    "read_interactions",
+    "synthetic_data",
+]

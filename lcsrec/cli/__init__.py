@@ -1,0 +1,39 @@
+"""The lcsrec command: arguments and printing."""
+
+import sys
+from typing import Any
+
+import click
+
+import lcsrec
+from lcsrec.cli.demo import demo
+from lcsrec.cli.neighbors import neighbors
+from lcsrec.cli.recommend import recommend
+from lcsrec.data.ids import UnknownId
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise  # Click ends quietly when a reader such as head has had enough
+        except KeyboardInterrupt:
+            click.echo("lcsrec: interrupted", err=True)
+            sys.exit(130)
+        except (ValueError, TypeError, UnknownId, OSError, MemoryError, ImportError) as error:
+            message = str(error) or "out of memory"
+            if isinstance(error, OSError) and error.filename:
+                message = f"{error.filename}: {error.strerror}"
+            click.echo(f"lcsrec: error: {message}", err=True)
+            sys.exit(2)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, neighbors, recommend],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(lcsrec.__version__, prog_name="lcsrec")
+def main() -> None:
+    """Find similar users by the longest common subsequence of their histories, and recommend."""

@@ -1,0 +1,1 @@
+"""Ids, interactions, features, and the files and frames that hold them."""

@@ -1,0 +1,105 @@
+"""Tables of results, written as CSV, TSV or Parquet, and their ids read back."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from lcsrec._types import Array, FilePath
+from lcsrec.data import cells
+from lcsrec.data.atomic import check_file_target, replacing
+from lcsrec.data.database import Database, literal, open_database
+from lcsrec.data.ids import Coded, Ids
+from lcsrec.data.tables import Table
+
+_FORMATS = {
+    ".csv": "FORMAT csv",
+    ".tsv": "FORMAT csv, DELIMITER '\t'",
+    ".parquet": "FORMAT parquet",
+}
+TABLE_SUFFIXES = tuple(_FORMATS)
+# What a spreadsheet would run. Apostrophes before it count too, so that escaping can be undone.
+_FORMULA = re.compile(r"['\s]*[=+\-@]|'*[\t\r]")
+
+
+def as_spreadsheet_text(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def suffix_of(path: FilePath) -> str:
+    return Path(path).suffix.lower()
+
+
+def check_table_target(path: FilePath) -> None:
+    if suffix_of(path) not in _FORMATS:
+        raise ValueError(f"{path} must end in one of {', '.join(_FORMATS)}")
+    check_file_target(path)
+
+
+def write_table(
+    path: FilePath, chunks: Iterable[dict[str, Array]], vocabularies: Mapping[str, Ids]
+) -> None:
+    """Write at least one chunk of columns. Those with a vocabulary hold positions in it."""
+    import duckdb
+
+    check_table_target(path)
+    suffix = suffix_of(path)
+    with replacing(path) as draft, open_database() as database:
+        try:
+            source = _gather(database, chunks, vocabularies, escape=suffix != ".parquet")
+            database.run(
+                f"COPY ({source}) TO {literal(draft)} ({_FORMATS[suffix]}, USE_TMP_FILE false)"
+            )
+        except duckdb.IOException as error:
+            raise OSError(f"cannot write {path}: {str(error).rsplit(': ', 1)[-1]}") from None
+
+
+def _gather(
+    database: Database,
+    chunks: Iterable[dict[str, Array]],
+    vocabularies: Mapping[str, Ids],
+    escape: bool,
+) -> str:
+    """A query for all chunks. Each but the last is set aside on disk, so memory stays bounded."""
+    parts: list[str] = []
+    names: list[str] = []
+    for chunk in chunks:
+        if names:
+            parts.append(literal(database.folder / f"{len(parts)}.parquet"))
+            database.run(f"COPY chunk TO {parts[-1]}")
+        names = list(chunk)
+        for name, ids in vocabularies.items():
+            if not ids.is_text:
+                chunk[name] = ids.take(chunk[name])
+        database.connection.register("chunk", chunk)
+    columns = []
+    for name in names:
+        if name in vocabularies and vocabularies[name].is_text:
+            texts = vocabularies[name].array.tolist()
+            texts = list(map(as_spreadsheet_text, texts)) if escape else texts
+            columns.append(f'{database.text_list(texts)}["{name}" + 1] AS "{name}"')
+        else:
+            columns.append(f'"{name}"')
+    earlier = f"FROM read_parquet([{', '.join(parts)}]) UNION ALL " if parts else ""
+    return f"SELECT {', '.join(columns)} FROM ({earlier}FROM chunk)"
+
+
+def read_written_ids(table: Table, columns: list[int]) -> list[Array] | list[Coded]:
+    """Columns of ids of one kind, exactly as they were before `write_table`."""
+    if table.layout is not None or table.types[columns[0]] != "VARCHAR":
+        plain = [cells.read_plain_integers(table, column) for column in columns]
+        if all(column is not None for column in plain):
+            return [column for column in plain if column is not None]
+    coded = [cells.read_coded(table, table.text(column)) for column in columns]
+    for column, (values, codes) in zip(columns, coded, strict=True):
+        if "" in values:
+            raise table.blame([column], int((codes == values.index("")).argmax()), "")
+    if table.layout is None and table.types[columns[0]] == "VARCHAR":
+        return coded
+    texts = [text for column in coded for text in column.values]
+    integers = cells.as_integers_if_all(texts)
+    if integers is not texts and list(map(str, integers)) == texts:
+        return [Coded(list(map(int, values)), codes) for values, codes in coded]
+    return [
+        Coded([v[1:] if v[0] == "'" and _FORMULA.match(v[1:]) else v for v in values], codes)
+        for values, codes in coded
+    ]

@@ -1,0 +1,76 @@
+"""Sparse rows in the form that the kernels read."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from lcsrec._kernels import _arrays
+from lcsrec._types import Array, Codes, Floats, Integers
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class Rows(NamedTuple):
+    """Row i holds the columns and values from starts[i] up to stops[i]. Rows need not touch."""
+
+    starts: Integers
+    stops: Integers
+    columns: Codes
+    values: Floats
+
+    @classmethod
+    def from_offsets(cls, offsets: Integers, columns: Codes, values: Floats) -> "Rows":
+        return cls(offsets[:-1], offsets[1:], columns, values)
+
+    @classmethod
+    def from_padded(cls, columns: Codes, values: Floats, sizes: Array) -> "Rows":
+        starts = np.arange(len(sizes), dtype=np.int64) * columns.shape[1]
+        return cls(starts, starts + sizes, columns.reshape(-1), values.reshape(-1))
+
+    @property
+    def sizes(self) -> Integers:
+        return self.stops - self.starts
+
+    def select(self, rows: Array | slice) -> "Rows":
+        return Rows(self.starts[rows], self.stops[rows], self.columns, self.values)
+
+    def head(self, size: int) -> "Rows":
+        return self._replace(stops=np.minimum(self.stops, self.starts + min(size, 2**40)))
+
+    def powered(self, exponent: float) -> "Rows":
+        if exponent == 1:
+            return self
+        offsets, columns, values = self.packed()
+        return Rows.from_offsets(offsets, columns, values**exponent)
+
+    def packed(self) -> tuple[Integers, Codes, Floats]:
+        """Offsets, columns and values, with the rows end to end."""
+        offsets = np.concatenate([[0], np.cumsum(self.sizes)])
+        if np.array_equal(self.starts[1:], self.stops[:-1]):
+            span = slice(self.starts[0], self.stops[-1]) if len(self.starts) else slice(0)
+            return offsets, self.columns[span], self.values[span]
+        places = _arrays.spread(self.starts, self.stops)[1]
+        return offsets, self.columns[places], self.values[places]
+
+    def to_scipy(self, width: int) -> "csr_array[np.float64]":
+        from scipy.sparse import csr_array
+
+        offsets, columns, values = self.packed()
+        index_type = np.int32 if offsets[-1] < 2**31 else np.int64
+        matrix = csr_array(
+            (np.array(values), columns.astype(index_type), offsets.astype(index_type)),
+            shape=(len(self.starts), width),
+        )
+        matrix.sort_indices()
+        return matrix
+
+
+def owners(offsets: Integers) -> Codes:
+    """The segment of each entry."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def offsets_of_kept(offsets: Integers, kept: Array) -> Integers:
+    """The segments' offsets once only the entries at the ascending places `kept` remain."""
+    return np.searchsorted(kept, offsets)

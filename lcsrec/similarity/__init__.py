@@ -1,0 +1,1 @@
+"""From histories to sequences, and from sequences to similarities and neighbours."""

@@ -1,0 +1,81 @@
+"""Checks of the integer sequences that users pass to the lcs_* functions."""
+
+import numbers
+from collections import deque
+from collections.abc import Iterable, Sequence, Sized
+from typing import Any
+
+import numpy as np
+
+from lcsrec._checks import whole_number
+from lcsrec._kernels import _arrays
+from lcsrec._types import Array, Integers
+from lcsrec.similarity.problem import Collection, check_length
+
+Symbols = Sequence[int] | Array | str | bytes
+_WIDEST = 2**64 - 1  # any two int64 are this close
+
+
+def checked_delta(delta: object) -> int:
+    return min(whole_number("delta", delta), _WIDEST)
+
+
+def sliceable(sequence: Any, name: str) -> Any:
+    """The sequence in a form that can be cut into pieces, without a copy if possible."""
+    if hasattr(sequence, "__array__") and not isinstance(sequence, np.ma.MaskedArray):
+        sequence = np.asarray(sequence)
+    if not isinstance(sequence, Sequence | np.ndarray) or getattr(sequence, "ndim", 1) != 1:
+        shape = getattr(sequence, "shape", None)
+        found = f"an array of shape {shape}" if shape else type(sequence).__name__
+        raise TypeError(f"{name} must be a sequence of integers, not {found}")
+    return list(sequence) if isinstance(sequence, deque) else sequence
+
+
+def as_symbols(sequence: Any, name: str) -> Integers:
+    """A contiguous int64 array. Text counts as its code points."""
+    sequence = sliceable(sequence, name)
+    if isinstance(sequence, str):
+        sequence = np.frombuffer(sequence.encode("utf-32-le", "surrogatepass"), "<u4")
+    elif isinstance(sequence, bytes):
+        sequence = np.frombuffer(sequence, np.uint8)
+    if np.ma.is_masked(sequence):
+        raise ValueError(f"{name} has missing values")
+    if not isinstance(sequence, np.ndarray) or sequence.dtype == object:
+        sequence = list(sequence)
+        if not all(issubclass(kind, numbers.Integral) for kind in set(map(type, sequence))):
+            wrong = next(value for value in sequence if not isinstance(value, numbers.Integral))
+            raise TypeError(f"{name} must hold integers, not {wrong!r}")
+    elif len(sequence) and sequence.dtype.kind not in "biu":
+        raise TypeError(f"{name} must hold integers, not {sequence.dtype}")
+    try:
+        if getattr(sequence, "dtype", None) == np.uint64 and sequence.max(initial=0) >= 2**63:
+            raise OverflowError
+        return np.require(sequence, np.int64, ["C", "A", "E"])
+    except OverflowError:
+        raise ValueError(f"{name} holds an integer outside the int64 range") from None
+
+
+def as_collection(sequences: Any, name: str, delta: int) -> Collection:
+    if isinstance(sequences, str | bytes | dict | set) or not isinstance(sequences, Iterable):
+        raise TypeError(f"{name} must be a list of sequences, not {type(sequences).__name__}")
+    if isinstance(sequences, np.ndarray) and sequences.ndim == 2:
+        offsets = np.arange(len(sequences) + 1, dtype=np.int64) * sequences.shape[1]
+        symbols = as_symbols(sequences.reshape(-1), name)
+    else:
+        sequences = list(sequences)
+        try:
+            lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+        except TypeError:
+            i, wrong = next(
+                (i, s)
+                for i, s in enumerate(sequences)
+                if not isinstance(s, Sized) or getattr(s, "ndim", 1) == 0
+            )
+            raise TypeError(f"{name}[{i}] must be a sequence of integers, not {wrong!r}") from None
+        check_length(int(lengths.max(initial=0)))
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        symbols = _arrays.concatenate(
+            sequences, offsets, lambda s, i: as_symbols(s, f"{name}[{i}]")
+        )
+    aligned = _arrays.ascend_apart(offsets, symbols, min(2 * delta, _WIDEST))
+    return Collection(offsets, symbols, distinct=aligned, aligned=aligned)

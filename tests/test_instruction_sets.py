@@ -1,0 +1,41 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lcsrec._kernels import INSTRUCTION_SET, instruction_sets
+
+TESTS = Path(__file__).parent
+
+
+def python(instruction_set, *arguments):
+    environment = os.environ | {"LCSREC_SIMD": instruction_set}
+    return subprocess.run(
+        [sys.executable, *arguments], env=environment, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize("name", [name for name in instruction_sets() if name != INSTRUCTION_SET])
+def test_the_other_builds_pass_the_kernel_tests(name):
+    assert python(
+        name, "-c", "import lcsrec; print(lcsrec._kernels.simd.__name__)"
+    ).stdout.endswith(f"_{name}\n")
+    suites = [
+        TESTS / "kernels",
+        TESTS / "similarity/test_lcs.py",
+        TESTS / "recommenders/test_knn.py",
+    ]
+    result = python(name, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *suites)
+    assert result.returncode == 0, result.stdout
+
+
+def test_an_unknown_set_is_refused():
+    assert "LCSREC_SIMD is 'mmx'" in python("mmx", "-c", "import lcsrec").stderr
+
+
+def test_import_loads_nothing_heavy():
+    loaded = python("baseline", "-c", "import lcsrec, sys; print(*sys.modules)").stdout.split()
+    assert "lcsrec" in loaded
+    assert not {"scipy", "joblib", "duckdb", "narwhals", "click", "tqdm", "pandas"} & set(loaded)
