@@ -18,7 +18,7 @@ lint: .venv/dev
 	$(BIN)/mypy --strict lcsrec
 
 bench: .venv/dev
-	$(BIN)/python -m benchmarks --quick
+	$(BIN)/python benchmarks/run.py --quick
 
 clean:
 	rm -rf .venv build lcsrec.egg-info lcsrec/*.so lcsrec/_kernels/*.so

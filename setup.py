@@ -11,7 +11,7 @@ CHECKED = os.environ.get("LCSREC_CHECKED") == "1"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
 # Fused multiply-add would round scores differently on each instruction set.
 FLAGS = ["-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", *SANITIZERS]
-FLAGS += ["-O1", "-g1", "-fno-wrapv"] if CHECKED else ["-O3", "-g0"]
+FLAGS += ["-O1", "-g1", "-fno-wrapv"] if CHECKED else ["-O3", "-g0", "-funroll-loops", "-fno-wrapv"]
 
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]

@@ -2,82 +2,16 @@
 #
 # A batch of queries is cut into strips whose state fits the registers. Every target passes
 # through one strip before the next strip's masks are built, and leaves a byte of carries for
-# each of its symbols. Queries under 32 symbols share a lane, with a spare bit between them.
+# each of its symbols. Queries under 31 symbols share a lane, with a spare bit between them.
 
 cdef enum:
     LANES_TILE = 4096  # targets
     ROW_PITCH = LANES_TILE + 80  # no power of two, which would put all rows in one cache set
     MOST_FIELDS = 8  # queries in one lane
 
-cdef struct Strip:
-    const Vector* pool
-    const MaskRow* rows
-    const uint16_t* kept_rows
-    const uint16_t* kept_places
-    Py_ssize_t kept
-    uint8_t* carries
-    Vector* state
 
-
-cdef inline void advance_strip(const Strip* strip, int width, bint carried) noexcept nogil:
-    cdef Vector state[STRIP]
-    cdef Vector carry, matched, total
-    cdef const Vector* pool = strip.pool
-    cdef const MaskRow* rows = strip.rows
-    cdef const MaskRow* row
-    cdef const uint16_t* kept_rows = strip.kept_rows
-    cdef const uint16_t* kept_places = strip.kept_places
-    cdef uint8_t* carries = strip.carries
-    cdef Py_ssize_t j, place = 0
-    cdef int w
-    # With three-input logic, subtracting the complement saves two of seven operations: the
-    # result is then a majority vote, whose top bit clears itself. A borrow means no carry.
-    cdef bint subtract = LANES == 8
-    cdef uint8_t flip = 255 if subtract else 0
-    for w in range(width):
-        state[w] = strip.state[w]
-    for j in range(strip.kept):
-        row = rows + kept_rows[j]
-        if carried:
-            place = kept_places[j]
-            carry = spread_bits[carries[place] ^ flip]
-        else:
-            carry = ZERO + <uint64_t>subtract
-        total = ZERO
-        for w in range(width):
-            if subtract:
-                matched = ternary(mask_at(pool, row, w), state[w], ZERO + WORD_MASK, 0x2A)
-                total = state[w] - matched - carry
-                state[w] = ternary(state[w], total, matched, 0xE8)
-            else:
-                matched = state[w] & mask_at(pool, row, w)
-                total = state[w] + matched + carry
-                state[w] = (total | (state[w] ^ matched)) & WORD_MASK
-            carry = total >> 63
-        if carried:
-            carries[place] = lane_signs(total) ^ flip
-    for w in range(width):
-        strip.state[w] = state[w]
-
-
-cdef inline void advance_width(const Strip* strip, int width, bint carried) noexcept nogil:
-    # A constant width lets the compiler unroll the words into registers.
-    if width == 1:
-        advance_strip(strip, 1, carried)
-    elif width == 2:
-        advance_strip(strip, 2, carried)
-    elif width == 3:
-        advance_strip(strip, 3, carried)
-    elif width == 4:
-        advance_strip(strip, 4, carried)
-    elif width == 5:
-        advance_strip(strip, 5, carried)
-    elif width == 6:
-        advance_strip(strip, 6, carried)
-    elif width == 7:
-        advance_strip(strip, 7, carried)
-    else:
-        advance_strip(strip, STRIP, carried)
+cdef inline Vector advance_fields(Vector state, Vector mask, uint64_t fields) noexcept nogil:
+    return ((state + (state & mask)) | (state & ~mask)) & fields
 
 
 @cython.final
@@ -85,15 +19,22 @@ cdef class LanesKernel(Kernel):
     cdef MaskTable masks
     cdef uint32_t* rows
     cdef uint8_t* carries
+    cdef Stream* streams
+    cdef int32_t* idle_symbols
+    cdef uint8_t* idle_carries
 
     def __init__(self, problem, index, mirror, check):
         Kernel.__init__(self, problem, mirror, check)
         self.prepare_pairs()
         self.masks = MaskTable(self.alphabet, LANES * max(64, self.queries.longest))
-        self.rows = <uint32_t*>self.arena.zeros(MOST_FIELDS * LANES * ROW_PITCH, sizeof(uint32_t))
+        self.rows = <uint32_t*>self.arena.empty(MOST_FIELDS * LANES * ROW_PITCH, sizeof(uint32_t))
+        self.masks.allow_plain()
+        self.streams = <Stream*>self.arena.zeros(STREAMS, sizeof(Stream))
+        self.idle_symbols = <int32_t*>self.arena.zeros(TEXT_PIECE, sizeof(int32_t))
+        self.idle_carries = <uint8_t*>self.arena.zeros(TEXT_PIECE, 1)
         if self.queries.longest > STRIP * WORD_BITS:
             largest_tile = problem.targets.lengths[-LANES_TILE:].sum()
-            self.carries = <uint8_t*>self.arena.empty(largest_tile, 1)
+            self.carries = <uint8_t*>self.arena.empty(largest_tile + 64, 1)
 
     cdef int compute(self, Sink sink, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         cdef Py_ssize_t size, tile, end, q, skipped
@@ -101,7 +42,7 @@ cdef class LanesKernel(Kernel):
         while first < stop:
             fields = MOST_FIELDS
             while fields > 1 and (
-                self.queries.lengths[min(first + fields * LANES, stop) - 1] >= 64 // fields
+                self.queries.lengths[min(first + fields * LANES, stop) - 1] >= 63 // fields
             ):
                 fields -= 1
             size = min(fields * LANES, stop - first)
@@ -113,9 +54,9 @@ cdef class LanesKernel(Kernel):
             tile = first + 1 if self.mirror else 0
             while tile < self.targets.size:
                 end = min(tile + LANES_TILE, self.targets.size)
-                if self.queries.lengths[first] > VECTOR_BITS and 3 * size <= LANES + 1:
+                if 3 * size <= LANES + 1 and self.are_long(first, tile, end):
                     self.fill_by_pairs(first, size, tile, end)
-                elif self.queries.lengths[first + size - 1] <= WORD_BITS:
+                elif fields > 1:
                     self.fill_packed(first, size, fields, tile, end)
                 else:
                     self.fill_by_strips(first, size, tile, end)
@@ -129,6 +70,13 @@ cdef class LanesKernel(Kernel):
                 sink.close(self, q)
             first += size
         return 0
+
+    cdef inline bint are_long(self, Py_ssize_t q, Py_ssize_t tile, Py_ssize_t end) noexcept nogil:
+        """Whether laying one query across the lanes repays building its masks for each target."""
+        cdef Py_ssize_t m = self.queries.lengths[q]
+        return m > VECTOR_BITS and (
+            m <= STRIP * VECTOR_BITS or self.targets.lengths[(tile + end) // 2] > 2 * TEXT_PIECE
+        )
 
     cdef int fill_by_pairs(
         self, Py_ssize_t first, Py_ssize_t size, Py_ssize_t tile, Py_ssize_t end
@@ -154,33 +102,47 @@ cdef class LanesKernel(Kernel):
     cdef int fill_packed(
         self, Py_ssize_t first, Py_ssize_t size, int fields, Py_ssize_t tile, Py_ssize_t end
     ) except -1 nogil:
-        cdef int span = 64 // fields, field, lane
-        cdef uint64_t one_field = low_bits(span - 1), all_fields = 0
+        cdef int span = 63 // fields, field, lane
+        cdef uint64_t one_field = low_bits(span - 1) << 1, all_fields = 0
         cdef const Vector* pool = self.masks.pool
         cdef const MaskRow* rows = self.masks.rows
         cdef const uint16_t* row_of = self.masks.row_of
-        cdef const int32_t* text
+        cdef const int32_t* texts[STREAMS]
+        cdef Vector states[STREAMS]
+        cdef Vector state
         cdef uint32_t* column
-        cdef Vector state, matched, lengths
-        cdef Py_ssize_t i, t
+        cdef Py_ssize_t i, t = tile, common
+        cdef int s
         for field in range(fields):
             all_fields |= one_field << (field * span)
         self.masks.clear()
         for i in range(size):
             self.add_symbols(first + i, 0, WORD_BITS, i % LANES, i // LANES * span)
         self.masks.build()
-        for t in range(tile, end):
-            text = self.target(t)
-            state = ZERO + all_fields
-            for i in range(self.targets.lengths[t]):
-                matched = state & mask_at(pool, rows + row_of[text[i]], 0)
-                state = ((state + matched) | (state ^ matched)) & all_fields
-            column = self.rows + t - tile
-            for field in range(fields):
-                lengths = ~state >> (field * span) & one_field
-                for lane in range(LANES):
-                    column[(field * LANES + lane) * ROW_PITCH] = popcount(lane_of(lengths, lane))
-            self.watch.spend(8 * self.targets.lengths[t] + 2 * size)
+        while t < end:
+            common = self.targets.lengths[t]
+            for s in range(STREAMS):
+                texts[s] = self.target(min(t + s, end - 1))
+                states[s] = ZERO + all_fields
+            for i in range(common):
+                for s in range(STREAMS):
+                    states[s] = advance_fields(
+                        states[s], mask_at(pool, rows + row_of[texts[s][i]], 0), all_fields
+                    )
+            for s in range(min(STREAMS, end - t)):
+                state = states[s]
+                for i in range(common, self.targets.lengths[t + s]):
+                    state = advance_fields(
+                        state, mask_at(pool, rows + row_of[texts[s][i]], 0), all_fields
+                    )
+                column = self.rows + t + s - tile
+                for field in range((size - 1) // LANES + 1):
+                    for lane in range(LANES):
+                        column[(field * LANES + lane) * ROW_PITCH] = popcount(
+                            ~lane_of(state, lane) & one_field << (field * span)
+                        )
+                self.watch.spend(4 * self.targets.lengths[t + s] + 2 * size)
+            t += STREAMS
         return 0
 
     cdef int fill_by_strips(
@@ -189,51 +151,89 @@ cdef class LanesKernel(Kernel):
         cdef Py_ssize_t words = (self.queries.lengths[first + size - 1] - 1) // WORD_BITS + 1
         cdef Py_ssize_t strips = (words - 1) // STRIP + 1, strip, word = 0, t, symbols = 0
         cdef int lane, width
-        cdef uint8_t* carries = NULL
         for lane in range(LANES):
             memset(self.rows + lane * ROW_PITCH, 0, (end - tile) * sizeof(uint32_t))
         if strips > 1:
-            carries = self.carries
             for t in range(tile, end):
                 symbols += self.targets.lengths[t]
-            memset(carries, 0, symbols)
+            memset(self.carries, 0, symbols)
         for strip in range(strips):
             width = (words - word) // (strips - strip)
             self.masks.clear()
             for lane in range(size):
                 self.add_symbols(first + lane, word * WORD_BITS, width * WORD_BITS, lane, 0)
             self.masks.build()
-            symbols = 0
-            for t in range(tile, end):
-                self.pass_target(t, width, carries + symbols if carries else NULL, t - tile)
-                symbols += self.targets.lengths[t]
+            self.pass_targets(tile, end, width, strips > 1, strip > 0)
             word += width
         return 0
 
-    cdef int pass_target(
-        self, Py_ssize_t t, int width, uint8_t* carries, Py_ssize_t column
+    cdef bint keeps_most(self, Py_ssize_t t) noexcept nogil:
+        """Whether a sample suggests that dropping symbols would not repay itself."""
+        cdef Py_ssize_t n = min(self.targets.lengths[t], 128)
+        return 4 * self.masks.keep(self.target(t), n, NULL, self.streams.kept) > 3 * n
+
+    cdef int pass_targets(
+        self, Py_ssize_t tile, Py_ssize_t end, int width, bint carried, bint carried_in
     ) except -1 nogil:
-        cdef Vector state[STRIP]
-        cdef Strip strip
-        strip.pool, strip.rows, strip.state = self.masks.pool, self.masks.rows, &state[0]
-        strip.kept_rows, strip.kept_places = &self.masks.kept_rows[0], &self.masks.kept_places[0]
-        cdef const int32_t* text = self.target(t)
-        cdef Py_ssize_t done = 0, n = self.targets.lengths[t]
-        cdef int w, lane, ones
-        for w in range(width):
-            state[w] = ZERO + WORD_MASK
-        while done < n:
-            if carries == NULL:
-                strip.kept = self.masks.keep(text + done, min(TEXT_PIECE, n - done), NULL)
-                advance_width(&strip, width, False)
-            else:
-                strip.carries = carries + done
-                strip.kept = self.masks.keep(text + done, min(TEXT_PIECE, n - done), strip.carries)
-                advance_width(&strip, width, True)
-            done += TEXT_PIECE
+        cdef bint plain = self.masks.plain != NULL and self.keeps_most(end - 1)
+        cdef Py_ssize_t waiting = end, count, n
+        cdef uint8_t* carries = self.carries
+        cdef Stream* stream
+        cdef int s, w, busy
+        if plain:
+            self.masks.build_plain(width)
+        for s in range(STREAMS):
+            self.streams[s].target, self.streams[s].ready = -1, 0
+        while True:
+            count, busy = TEXT_PIECE, 0
+            for s in range(STREAMS):
+                stream = self.streams + s
+                while stream.ready == 0:
+                    if stream.target < 0 or stream.done == self.targets.lengths[stream.target]:
+                        if stream.target >= 0:
+                            self.add_lengths(stream, width, stream.target - tile)
+                            stream.target = -1
+                        if waiting == tile:
+                            stream.symbols, stream.carries = self.idle_symbols, self.idle_carries
+                            break
+                        waiting -= 1  # longest first, so that the streams end together
+                        stream.target, stream.done = waiting, 0
+                        if waiting > tile:
+                            prefetch(self.target(waiting - 1))
+                        if carried:
+                            stream.text_carries = carries
+                            carries += self.targets.lengths[waiting]
+                        for w in range(width):
+                            stream.state[w] = ZERO + WORD_MASK
+                    n = min(TEXT_PIECE, self.targets.lengths[stream.target] - stream.done)
+                    stream.symbols, stream.ready = self.target(stream.target) + stream.done, n
+                    stream.carries = self.idle_carries
+                    if carried:
+                        stream.carries = stream.text_carries + stream.done
+                    stream.done += n
+                    if not plain:
+                        stream.ready = self.masks.keep(
+                            stream.symbols, n, stream.carries if carried_in else NULL, stream.kept
+                        )
+                        stream.symbols = stream.kept
+                    self.watch.spend(8 * n)
+                if stream.ready:
+                    count = min(count, stream.ready)
+                    busy += 1
+            if not busy:
+                return 0
+            advance_streams(self.streams, count, self.masks, width, plain, carried)
+            for s in range(STREAMS):
+                stream = self.streams + s
+                if stream.ready:
+                    stream.ready -= count
+                    stream.symbols += count
+                    stream.carries += count if plain else 0
+
+    cdef inline void add_lengths(self, Stream* stream, int width, Py_ssize_t column) noexcept nogil:
+        cdef int lane, w, zeros
         for lane in range(LANES):
-            ones = 0
+            zeros = 0
             for w in range(width):
-                ones += popcount((<uint64_t*>state)[w * LANES + lane])
-            self.rows[lane * ROW_PITCH + column] += width * WORD_BITS - ones
-        return self.watch.spend(16 * n)
+                zeros += zeros_in((<uint64_t*>stream.state)[w * LANES + lane])
+            self.rows[lane * ROW_PITCH + column] += zeros

@@ -4,12 +4,28 @@
 # zeros. With M the query positions that a text symbol matches, one row of the table is
 # `U = V & M; V = (V + U) | (V ^ U)`: in each run of ones, the addition moves the zero that ends
 # the run down to the run's first match.
+#
+# Between words the addition carries, at the cost of two bits. Bit 0 of V is always 1 and of M
+# always 0, so a carry placed in bit 0 of U is added to bit 1. Bit 63 of M is always 1, so V and U
+# agree there, their sum drops out, and bit 63 of the total is the carry out.
 
 cdef enum:
     VECTOR_BITS = LANES * WORD_BITS
     # Measured: above this length, building masks costs less than comparing afresh.
     DIRECT_LIMIT = 64 * LANES
     DIRECT_TEXT_LIMIT = 1024
+
+
+cdef inline Vector addend(Vector carry, Vector state, Vector mask) noexcept nogil:
+    return ternary(carry, state, mask, 0xF8) if LANES == 8 else carry | (state & mask)
+
+
+cdef inline Vector next_state(Vector state, Vector mask, Vector total) noexcept nogil:
+    return ternary(state, mask, total, 0xBA) if LANES == 8 else total | (state & ~mask)
+
+
+cdef inline int zeros_in(uint64_t word) noexcept nogil:
+    return popcount(~word & WORD_MASK)
 
 
 cdef Py_ssize_t direct_length(
@@ -22,16 +38,16 @@ cdef Py_ssize_t direct_length(
     cdef int vectors
     memset(carries, 0, n)
     while start < m:
-        used = low_bits(min(m - start, WORD_BITS))
-        vectors = (min(m - start, WORD_BITS) - 1) // (2 * LANES) + 1
+        used = low_bits(min(m - start, 63))
+        vectors = (min(m - start, 63) - 1) // (2 * LANES) + 1
         state = WORD_MASK
         for j in range(n):
             matched = state & used & ranges_holding(lows + start, widths + start, text[j], vectors)
             total = state + matched + carries[j]
             carries[j] = total >> 63
             state = (total | (state ^ matched)) & WORD_MASK
-        length += WORD_BITS - popcount(state)
-        start += WORD_BITS
+        length += zeros_in(state)
+        start += 63  # a scalar can add its carry in, and so spares a bit
     return length
 
 
@@ -47,6 +63,7 @@ cdef class Pair:
     cdef Vector* state
     cdef uint8_t* carries
     cdef Py_ssize_t m, built_strip
+    cdef int32_t kept[KEPT_ROOM]
 
     def __cinit__(
         self, Py_ssize_t alphabet, Py_ssize_t longest_query, Py_ssize_t longest_text, Watch watch
@@ -57,7 +74,7 @@ cdef class Pair:
         self.lows = <uint32_t*>self.arena.zeros(longest_query + 64, sizeof(uint32_t))
         self.widths = <uint32_t*>self.arena.zeros(longest_query + 64, sizeof(uint32_t))
         self.state = <Vector*>self.arena.empty(longest_query // VECTOR_BITS + 1, sizeof(Vector))
-        self.carries = <uint8_t*>self.arena.empty(longest_text, 1)
+        self.carries = <uint8_t*>self.arena.empty(longest_text + 64, 1)
 
     cdef void begin_query(self, Py_ssize_t m) noexcept nogil:
         """To be called once lows and widths hold the query."""
@@ -91,7 +108,9 @@ cdef class Pair:
             vectors = min(STRIP, (self.m - start - 1) // VECTOR_BITS + 1)
             done = 0
             while done < n:
-                kept = self.masks.keep(text + done, min(TEXT_PIECE, n - done), self.carries + done)
+                kept = self.masks.keep(
+                    text + done, min(TEXT_PIECE, n - done), self.carries + done, self.kept
+                )
                 self.advance(self.state + start // VECTOR_BITS, vectors, kept, self.carries + done)
                 self.watch.spend(2 * min(TEXT_PIECE, n) + 32 * kept)
                 done += TEXT_PIECE
@@ -103,17 +122,17 @@ cdef class Pair:
     ) noexcept nogil:
         cdef const Vector* pool = self.masks.pool
         cdef const MaskRow* row
-        cdef Vector matched, total
+        cdef Vector mask, total
         cdef uint64_t carry, overflows, passes
         cdef Py_ssize_t j, place
         cdef int v
         for j in range(kept):
-            row = self.masks.rows + self.masks.kept_rows[j]
-            place = self.masks.kept_places[j]
+            row = self.masks.rows + (self.kept[j] & 0xFFFF)
+            place = self.kept[j] >> 16
             carry = carries[place]
             for v in range(vectors):
-                matched = state[v] & mask_at(pool, row, v)
-                total = state[v] + matched
+                mask = mask_at(pool, row, v)
+                total = state[v] + (state[v] & mask)
                 # Each lane overflows, passes a carry on, or stops it. Adding those flags as two
                 # small integers resolves the carries of all lanes at once.
                 overflows = lane_signs(total)
@@ -121,13 +140,13 @@ cdef class Pair:
                 carry += overflows + passes
                 total += spread_bits[(carry ^ overflows ^ passes) & low_bits(LANES)]
                 carry >>= LANES
-                state[v] = (total | (state[v] ^ matched)) & WORD_MASK
+                state[v] = next_state(state[v], mask, total)
             carries[place] = carry
 
     cdef Py_ssize_t length(self) noexcept nogil:
         cdef Py_ssize_t word, length = 0
         for word in range((self.m + WORD_BITS - 1) // WORD_BITS):
-            length += WORD_BITS - popcount((<uint64_t*>self.state)[word])
+            length += zeros_in((<uint64_t*>self.state)[word])
         return length
 
     cdef Py_ssize_t length_with(self, const int32_t* text, Py_ssize_t n) except -1 nogil:

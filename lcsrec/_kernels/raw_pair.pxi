@@ -135,7 +135,7 @@ cdef class LanesPair(SortedQuery):
         cdef const uint64_t* words = <uint64_t*>self.pair.state
         cdef Py_ssize_t i
         for i in range(self.pair.m):
-            view[i + 1] = view[i] + (~words[i // WORD_BITS] >> (i % WORD_BITS) & 1)
+            view[i + 1] = view[i] + (~words[i // WORD_BITS] >> (i % WORD_BITS + 1) & 1)
         return lengths
 
 

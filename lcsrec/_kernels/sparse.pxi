@@ -18,14 +18,18 @@ cdef inline bint match_in_word(uint64_t* word, int position) noexcept nogil:
 cdef inline bint match_with_summary(uint64_t* summary, int32_t position) noexcept nogil:
     """The words follow their summary, whose bit w tells that word w is not zero. No branches."""
     cdef uint64_t* words = summary + 1
-    cdef uint64_t here = position >> 6, used = summary[0] | (ONE << here)
-    cdef uint64_t grew = match_in_word(words + here, position & 63)
-    cdef uint64_t later = used & (ALL_BITS << here << 1) & -grew
-    cdef uint64_t found = later != 0
-    cdef uint64_t next = lowest_bit(later | ((ONE << here) & (found - 1)))
-    cdef uint64_t word = words[next] & (words[next] - found)
-    words[next] = word
-    summary[0] = used ^ (<uint64_t>(word == 0) << next)
+    cdef uint64_t here = position >> 6, used = summary[0], word = words[here]
+    cdef uint64_t later = used & (ALL_BITS << 1 << here)
+    # Both words are read before either is written: a load that only sometimes meets the last
+    # store makes the processor wait every time.
+    cdef uint64_t next = lowest_bit(later | ONE << 63) & -<uint64_t>(later != 0)
+    cdef uint64_t next_word = words[next]
+    cdef uint64_t grew = match_in_word(&word, position & 63)
+    cdef uint64_t found = grew & (later != 0)
+    next_word &= next_word - found
+    words[next] = next_word
+    words[here] = word
+    summary[0] = (used ^ ((found & (next_word == 0)) << next)) | (ONE << here)
     return grew ^ found
 
 

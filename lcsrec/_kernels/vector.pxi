@@ -12,6 +12,7 @@ cdef extern from * nogil:
     #define ints_below(a, b) _mm512_cmplt_epu32_mask((__m512i)(a), (__m512i)(b))
     #define ternary(a, b, c, table) \
         (Vector)_mm512_ternarylogic_epi64((__m512i)(a), (__m512i)(b), (__m512i)(c), table)
+    #define compress(mask, v) (IntVector)_mm512_maskz_compress_epi32(mask, (__m512i)(v))
     #elif defined(__AVX2__)
     #define VECTOR_BYTES 32
     #define top_bits(v) _mm256_movemask_pd((__m256d)(v))
@@ -34,12 +35,14 @@ cdef extern from * nogil:
     #endif
     #ifndef ternary
     #define ternary(a, b, c, table) (a)
+    #define compress(mask, v) (v)
     #endif
     #define LANES (VECTOR_BYTES / 8)
     typedef uint64_t Vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     typedef uint32_t IntVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     typedef uint8_t ByteVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     """
+    ctypedef void always_inline_void "inline __attribute__((always_inline)) void"
     ctypedef uint64_t Vector
     ctypedef uint32_t IntVector
     ctypedef uint8_t ByteVector
@@ -51,6 +54,7 @@ cdef extern from * nogil:
     uint64_t bytes_below(ByteVector, ByteVector)
     uint64_t ints_below(IntVector, IntVector)
     Vector ternary(Vector, Vector, Vector, int)
+    IntVector compress(uint16_t, IntVector)
     int popcount "__builtin_popcountll"(uint64_t)
     int lowest_bit "__builtin_ctzll"(uint64_t)
     void prefetch "__builtin_prefetch"(const void*)
@@ -59,10 +63,11 @@ cdef extern from * nogil:
     const ByteVector BYTE_ZERO "(ByteVector){0}"
     const uint64_t ONE "UINT64_C(1)"
     const uint64_t ALL_BITS "UINT64_MAX"
+    const uint64_t TOP_BIT "(UINT64_C(1) << 63)"
     const uint64_t WORD_MASK "(UINT64_MAX >> 1)"
 
 cdef enum:
-    WORD_BITS = 63  # the top bit of a word catches its carry
+    WORD_BITS = 62  # query positions in a word: bit 0 brings the carry in, and bit 63 takes it out
 
 ctypedef fused Counter:
     uint8_t
@@ -72,16 +77,19 @@ VECTOR_LANES = LANES
 
 # Lane i of spread_bits[b] is bit i of b: the inverse of lane_signs, as one load.
 cdef Vector spread_bits[256]
+cdef IntVector lane_numbers
 
 
-cdef void fill_spread_bits() noexcept:
+cdef void fill_constants() noexcept:
     cdef int bits, lane
     for bits in range(256):
         for lane in range(LANES):
             (<uint64_t*>&spread_bits[bits])[lane] = (bits >> lane) & 1
+    for lane in range(2 * LANES):
+        (<uint32_t*>&lane_numbers)[lane] = lane
 
 
-fill_spread_bits()
+fill_constants()
 
 
 cdef inline uint64_t lane_of(Vector vector, int lane) noexcept nogil:
@@ -117,6 +125,26 @@ cdef inline uint64_t above(const Counter* counters, Counter floor) noexcept nogi
                 INT_ZERO + floor, (<const IntVector*>counters)[i]
             ) << (i * 2 * LANES)
     return mask
+
+
+cdef inline void pick_with_places(
+    const uint32_t* values, uint64_t wanted, uint32_t first_place, int32_t* picked
+) noexcept nogil:
+    """Write place << 16 | value for the wanted ones of 64 values, and up to 16 spare entries."""
+    cdef uint32_t i
+    cdef IntVector places
+    if LANES == 8:
+        for i in range(4):
+            places = (lane_numbers + <uint32_t>(first_place + 16 * i)) << 16
+            (<IntVector*>picked)[0] = compress(wanted, (<const IntVector*>values)[i] | places)
+            picked += popcount(<uint16_t>wanted)
+            wanted >>= 16
+        return
+    while wanted:
+        i = lowest_bit(wanted)
+        picked[0] = values[i] | (first_place + i) << 16
+        picked += 1
+        wanted &= wanted - 1
 
 
 cdef inline uint64_t ranges_holding(

@@ -1,0 +1,59 @@
+"""Time lcsrec beside its peers, with the answers checked equal."""
+
+import argparse
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import around
+import headline
+import report
+import scale
+import shapes
+from timing import Result
+
+PARTS = ("peers", "pairs", "shapes", "around", "scale")
+
+
+def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
+    """Adds what a second thread gained to the jobs that are long enough to show it."""
+    alone: dict[str, float] = {}
+    for result in results:
+        if result.threads == 1:
+            alone[result.work] = result.seconds
+        elif result.threads == 2 and alone.get(result.work, 0) > 1:
+            gain, target = alone[result.work] / result.seconds, 1.9 if alone[result.work] > 10 else 1.7
+            result.note = "; ".join(filter(None, [result.note, f"{gain:.2f}x one thread (target {target})"]))
+            result.missed |= gain < target
+        yield result
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", help="time the main jobs on this ratings file instead")
+    parser.add_argument("--quick", action="store_true", help="smaller inputs: about a minute")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--seed", type=int, default=1, help="of the sweep of shapes")
+    parser.add_argument("--out", type=Path, default=Path("results"), help="folder for the reports")
+    options = parser.parse_args()
+    parts = {
+        "peers": headline.run(options.quick, options.threads),
+        "pairs": headline.pairs(options.quick),
+        "shapes": shapes.run(options.quick, options.seed),
+        "around": around.run(options.quick),
+        "scale": scale.run(options.quick, options.threads),
+    }
+    chosen = itertools.chain.from_iterable(parts[name] for name in options.only)
+    results = []
+    print(report.HEADER)
+    for result in with_scaling(headline.on_own_file(options.file, options.threads) if options.file else chosen):
+        results.append(result)
+        print(report.line(result), flush=True)
+    report.write(results, options.out)
+    missed = sum(not result.meets_targets for result in results)
+    print(f"\n{len(results)} rows, {missed} short of a target; reports are in {options.out}")
+
+
+if __name__ == "__main__":
+    main()
