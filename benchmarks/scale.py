@@ -92,8 +92,8 @@ def _similaripy(file: Path, threads: int, rows: np.ndarray) -> tuple[float, np.n
     import peers
 
     left, right = peers.one_hot(_load(file).interactions, 1)
-    setup, _ = median_time(lambda: peers.similaripy_top(left, right, 100, threads, rows[:1]), 10)
-    seconds, found = median_time(lambda: peers.similaripy_top(left, right, 100, threads, rows), 20)
+    setup, _ = median_time(lambda: peers.similaripy_top(left, right, 100, threads, rows[:1]), 3)
+    seconds, found = median_time(lambda: peers.similaripy_top(left, right, 100, threads, rows), 8)
     scaled = setup + (seconds - setup) * left.shape[0] / len(rows)
     return scaled, peers.sorted_scores(found[rows], 101)[:, 1:] ** 2
 

@@ -1,7 +1,7 @@
 """Linear passes over flat integer arrays: memory, numbering, sorting and gathering."""
 
 cimport numpy as cnp
-from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.list cimport PyList_GET_ITEM
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
 from libc.stdint cimport int32_t, int64_t, uint64_t, uintptr_t, INT64_MIN
 from libc.string cimport memcpy
@@ -11,6 +11,9 @@ from lcsrec._lcs cimport highest_match, lowest_match
 import numpy as np
 
 cnp.import_array()
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void*)
 
 cdef enum:
     CACHE_LINE = 64
@@ -101,18 +104,18 @@ cdef void sort_pairs(int64_t* keys, int32_t* payloads, Py_ssize_t n) noexcept no
 cdef Py_ssize_t copy_symbols(object sequence, int64_t* symbols, Py_ssize_t room) except -2:
     """Copy a list of ints or an int64 array that fits, and return its length; otherwise -1."""
     cdef Py_ssize_t n, i, stride
-    cdef int overflow = 0
     cdef const char* data
     if type(sequence) is list:
         n = len(<list>sequence)
         if n > room:
             return -1
-        for i in range(n):
-            if type((<list>sequence)[i]) is not int:
-                return -1
-            symbols[i] = PyLong_AsLongLongAndOverflow((<list>sequence)[i], &overflow)
-            if overflow:
-                return -1
+        try:
+            for i in range(n):
+                if type(<object>PyList_GET_ITEM(sequence, i)) is not int:
+                    return -1
+                symbols[i] = <object>PyList_GET_ITEM(sequence, i)
+        except OverflowError:
+            return -1
         return n
     if not (
         cnp.PyArray_CheckExact(sequence)
@@ -133,15 +136,49 @@ cdef Py_ssize_t copy_symbols(object sequence, int64_t* symbols, Py_ssize_t room)
     return n
 
 
-def concatenate(list sequences, const int64_t[::1] offsets, convert):
-    """The sequences end to end. `convert(sequence, i)` makes an int64 array of any other kind."""
-    symbols = np.empty(offsets[len(sequences)], np.int64)
-    cdef int64_t* start = <int64_t*>cnp.PyArray_DATA(symbols)
-    cdef Py_ssize_t i
+def from_list(list sequence):
+    """An int64 array, or None unless all are plain ints that fit."""
+    symbols = np.empty(len(sequence), np.int64)
+    copied = copy_symbols(sequence, <int64_t*>cnp.PyArray_DATA(symbols), len(sequence))
+    return None if copied < 0 else symbols
+
+
+cdef inline void look_ahead(list sequences, Py_ssize_t i) noexcept:
+    """Each array's header, shape and data lie apart, and each would be a cache miss."""
+    if i + 16 >= len(sequences):
+        return
+    prefetch(PyList_GET_ITEM(sequences, i + 16))
+    if cnp.PyArray_CheckExact(<object>PyList_GET_ITEM(sequences, i + 8)):
+        prefetch(cnp.PyArray_DIMS(<cnp.ndarray>PyList_GET_ITEM(sequences, i + 8)))
+        prefetch(cnp.PyArray_DATA(<cnp.ndarray>PyList_GET_ITEM(sequences, i + 8)))
+
+
+def concatenate(list sequences, convert, Py_ssize_t longest):
+    """The offsets and the symbols of the sequences end to end.
+
+    `convert(sequence, i)` makes an int64 array of one that is of another kind or above `longest`.
+    """
+    offsets = np.zeros(len(sequences) + 1, np.int64)
+    cdef int64_t[::1] ends = offsets[1:]
+    cdef Py_ssize_t i, size = 0, n, room = 0
+    cdef int64_t* start = NULL
+    symbols = np.empty(0, np.int64)
     for i in range(len(sequences)):
-        if copy_symbols(sequences[i], start + offsets[i], offsets[i + 1] - offsets[i]) < 0:
-            symbols[offsets[i]:offsets[i + 1]] = convert(sequences[i], i)
-    return symbols
+        look_ahead(sequences, i)
+        n = copy_symbols(sequences[i], start + size, min(room - size, longest)) if room else -1
+        if n < 0:
+            converted = convert(sequences[i], i)
+            n = len(converted)
+            if size + n > room:
+                # Room that is never written costs nothing, so guess generously.
+                room = 2 * (size + n) + min((size + n) * 2 * len(sequences) // (i + 1), 1 << 22)
+                symbols, full = np.empty(room, np.int64), symbols
+                symbols[:size] = full[:size]
+                start = <int64_t*>cnp.PyArray_DATA(symbols)
+            symbols[size:size + n] = converted
+        size += n
+        ends[i] = size
+    return offsets, symbols[:size]
 
 
 def factorize(const int64_t[::1] values):
@@ -154,7 +191,7 @@ def factorize(const int64_t[::1] values):
     if n == 0:
         return np.empty(0, np.int64), codes
     least, most = np.min(values), np.max(values)
-    if <uint64_t>most - <uint64_t>least < <uint64_t>min(4 * n + 1024, 1 << 30):
+    if <uint64_t>most - <uint64_t>least < <uint64_t>min(12 * n + 1024, 4 * n + (1 << 22), 1 << 30):
         table = np.zeros(most - least + 1, np.int32)
         places = table
         with nogil:
@@ -326,6 +363,25 @@ def match_ranges(const int64_t[::1] symbols, uint64_t delta):
     for i in range(symbols.shape[0]):
         view[0, i], view[1, i] = lowest_match(symbols[i], delta), highest_match(symbols[i], delta)
     return ranges[0], ranges[1]
+
+
+def extend(
+    const int32_t[::1] items, const int32_t[::1] levels, int64_t width,
+    const int64_t[::1] starts, const int64_t[::1] stops, const int32_t[::1] keys, Py_ssize_t total,
+):
+    """key × width + level for each key of each item in turn. `levels` may be None."""
+    symbols = np.empty(total, np.int64)
+    cdef int64_t[::1] view = symbols
+    cdef Py_ssize_t row, i, place = 0
+    cdef int64_t level = 0
+    with nogil:
+        for row in range(items.shape[0]):
+            if levels is not None:
+                level = levels[row]
+            for i in range(starts[items[row]], stops[items[row]]):
+                view[place] = keys[i] * width + level
+                place += 1
+    return symbols
 
 
 def spread(const int64_t[::1] starts, const int64_t[::1] stops):

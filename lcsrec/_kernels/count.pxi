@@ -10,6 +10,9 @@ cdef enum:
     COLUMN_BLOCK = 512
     NIBBLE_LIMIT = 15
 
+cdef struct Span:
+    int64_t start, stop
+
 cdef uint64_t EVERY_NIBBLE = 0x1111111111111111
 cdef uint64_t LOW_NIBBLES = 0x0F0F0F0F0F0F0F0F
 
@@ -73,13 +76,13 @@ cdef class CountKernel(PostingKernel):
     cdef const int32_t[::1] column_of  # by code; -1 for a rare one
     cdef const uint8_t[:, :, ::1] columns
     cdef const uint8_t** chosen
-    cdef int32_t* rare
+    cdef Span* rare
 
     def __init__(self, problem, index, mirror, check):
         PostingKernel.__init__(self, problem, index, mirror, check)
         self.column_of, self.columns = index.column_of, index.columns
         self.chosen = <const uint8_t**>self.arena.empty(self.queries.longest, sizeof(void*))
-        self.rare = <int32_t*>self.arena.empty(self.queries.longest, sizeof(int32_t))
+        self.rare = <Span*>self.arena.empty(self.queries.longest, sizeof(Span))
         self.gives_bounds = not problem.aligned
         if self.gives_bounds:
             self.prepare_pairs()
@@ -91,16 +94,24 @@ cdef class CountKernel(PostingKernel):
         cdef int32_t column
         cdef uint8_t* bytes = self.bytes
         cdef uint32_t* ints = self.ints
+        cdef const uint8_t* columns = &self.columns[tile, 0, 0] if self.columns.shape[1] else bytes
+        cdef const int64_t* offsets = self.offsets
+        cdef Span* rare = self.rare
+        cdef Span span
         for i in range(m):
             column = self.column_of[query[i]]
-            if column >= 0:
-                self.chosen[n_popular] = &self.columns[tile, column, 0]
-                prefetch(self.chosen[n_popular])
-                n_popular += 1
-            else:
-                self.rare[n_rare] = query[i]
-                prefetch(&self.holders[0] + self.offsets[self.lows[query[i]]])
-                n_rare += 1
+            self.chosen[n_popular] = columns + max(column, 0) * (self.tile_size // 8)
+            n_popular += column >= 0
+            rare[n_rare].start = query[i]
+            n_rare += column < 0
+        for i in range(n_popular):
+            prefetch(self.chosen[i])
+        # Finding all lists before walking any lets their cache misses overlap.
+        for i in range(n_rare):
+            span.start = offsets[self.lows[rare[i].start]]
+            span.stop = offsets[self.stops[rare[i].start]]
+            prefetch(&self.holders[0] + span.start)
+            rare[i] = span
         cdef int64_t met = size if n_popular else 0
         if m <= BYTE_COUNTER_LIMIT:
             if n_popular:
@@ -125,8 +136,7 @@ cdef inline int64_t count_postings(
     cdef Py_ssize_t i, p, start, stop
     cdef int64_t met = 0
     for i in range(n_rare):
-        start = kernel.offsets[kernel.lows[kernel.rare[i]]]
-        stop = kernel.offsets[kernel.stops[kernel.rare[i]]]
+        start, stop = kernel.rare[i].start, kernel.rare[i].stop
         if kernel.gives_bounds:
             # Repeats can give more matches than the query has symbols.
             for p in range(start, stop):

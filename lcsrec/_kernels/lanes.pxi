@@ -10,10 +10,6 @@ cdef enum:
     MOST_FIELDS = 8  # queries in one lane
 
 
-cdef inline Vector advance_fields(Vector state, Vector mask, uint64_t fields) noexcept nogil:
-    return ((state + (state & mask)) | (state & ~mask)) & fields
-
-
 @cython.final
 cdef class LanesKernel(Kernel):
     cdef MaskTable masks
@@ -22,6 +18,11 @@ cdef class LanesKernel(Kernel):
     cdef Stream* streams
     cdef int32_t* idle_symbols
     cdef uint8_t* idle_carries
+    # The pass in progress. The targets from `tile` up to `waiting` have not begun it.
+    cdef Py_ssize_t tile, waiting
+    cdef int width
+    cdef bint plain, carried_in
+    cdef uint8_t* free_carries
 
     def __init__(self, problem, index, mirror, check):
         Kernel.__init__(self, problem, mirror, check)
@@ -56,7 +57,7 @@ cdef class LanesKernel(Kernel):
                 end = min(tile + LANES_TILE, self.targets.size)
                 if 3 * size <= LANES + 1 and self.are_long(first, tile, end):
                     self.fill_by_pairs(first, size, tile, end)
-                elif fields > 1:
+                elif self.queries.lengths[first + size - 1] <= WORD_BITS:
                     self.fill_packed(first, size, fields, tile, end)
                 else:
                     self.fill_by_strips(first, size, tile, end)
@@ -104,14 +105,11 @@ cdef class LanesKernel(Kernel):
     ) except -1 nogil:
         cdef int span = 63 // fields, field, lane
         cdef uint64_t one_field = low_bits(span - 1) << 1, all_fields = 0
-        cdef const Vector* pool = self.masks.pool
-        cdef const MaskRow* rows = self.masks.rows
-        cdef const uint16_t* row_of = self.masks.row_of
         cdef const int32_t* texts[STREAMS]
         cdef Vector states[STREAMS]
-        cdef Vector state
+        cdef Py_ssize_t lengths[STREAMS]
         cdef uint32_t* column
-        cdef Py_ssize_t i, t = tile, common
+        cdef Py_ssize_t i, t = tile
         cdef int s
         for field in range(fields):
             all_fields |= one_field << (field * span)
@@ -119,27 +117,22 @@ cdef class LanesKernel(Kernel):
         for i in range(size):
             self.add_symbols(first + i, 0, WORD_BITS, i % LANES, i // LANES * span)
         self.masks.build()
+        if self.masks.plain != NULL:
+            self.masks.build_plain(1)
         while t < end:
-            common = self.targets.lengths[t]
             for s in range(STREAMS):
                 texts[s] = self.target(min(t + s, end - 1))
-                states[s] = ZERO + all_fields
-            for i in range(common):
-                for s in range(STREAMS):
-                    states[s] = advance_fields(
-                        states[s], mask_at(pool, rows + row_of[texts[s][i]], 0), all_fields
-                    )
+                lengths[s] = self.targets.lengths[min(t + s, end - 1)]
+            if self.masks.plain != NULL:
+                pass_fields(self.masks, texts, lengths, all_fields, states, True)
+            else:
+                pass_fields(self.masks, texts, lengths, all_fields, states, False)
             for s in range(min(STREAMS, end - t)):
-                state = states[s]
-                for i in range(common, self.targets.lengths[t + s]):
-                    state = advance_fields(
-                        state, mask_at(pool, rows + row_of[texts[s][i]], 0), all_fields
-                    )
                 column = self.rows + t + s - tile
                 for field in range((size - 1) // LANES + 1):
                     for lane in range(LANES):
                         column[(field * LANES + lane) * ROW_PITCH] = popcount(
-                            ~lane_of(state, lane) & one_field << (field * span)
+                            ~(<uint64_t*>states)[s * LANES + lane] & one_field << (field * span)
                         )
                 self.watch.spend(4 * self.targets.lengths[t + s] + 2 * size)
             t += STREAMS
@@ -163,7 +156,7 @@ cdef class LanesKernel(Kernel):
             for lane in range(size):
                 self.add_symbols(first + lane, word * WORD_BITS, width * WORD_BITS, lane, 0)
             self.masks.build()
-            self.pass_targets(tile, end, width, strips > 1, strip > 0)
+            self.pass_targets(tile, end, width, strip > 0, strip < strips - 1)
             word += width
         return 0
 
@@ -173,62 +166,71 @@ cdef class LanesKernel(Kernel):
         return 4 * self.masks.keep(self.target(t), n, NULL, self.streams.kept) > 3 * n
 
     cdef int pass_targets(
-        self, Py_ssize_t tile, Py_ssize_t end, int width, bint carried, bint carried_in
+        self, Py_ssize_t tile, Py_ssize_t end, int width, bint carried_in, bint carried_out
     ) except -1 nogil:
         cdef bint plain = self.masks.plain != NULL and self.keeps_most(end - 1)
-        cdef Py_ssize_t waiting = end, count, n
-        cdef uint8_t* carries = self.carries
+        cdef bint carried = carried_in or carried_out
+        cdef Py_ssize_t count
         cdef Stream* stream
-        cdef int s, w, busy
+        cdef int s
+        self.tile, self.waiting, self.width, self.plain = tile, end, width, plain
+        self.carried_in = carried_in
+        self.free_carries = self.carries if carried_in or carried_out else NULL
         if plain:
             self.masks.build_plain(width)
         for s in range(STREAMS):
             self.streams[s].target, self.streams[s].ready = -1, 0
         while True:
-            count, busy = TEXT_PIECE, 0
+            count = TEXT_PIECE + 1
             for s in range(STREAMS):
-                stream = self.streams + s
-                while stream.ready == 0:
-                    if stream.target < 0 or stream.done == self.targets.lengths[stream.target]:
-                        if stream.target >= 0:
-                            self.add_lengths(stream, width, stream.target - tile)
-                            stream.target = -1
-                        if waiting == tile:
-                            stream.symbols, stream.carries = self.idle_symbols, self.idle_carries
-                            break
-                        waiting -= 1  # longest first, so that the streams end together
-                        stream.target, stream.done = waiting, 0
-                        if waiting > tile:
-                            prefetch(self.target(waiting - 1))
-                        if carried:
-                            stream.text_carries = carries
-                            carries += self.targets.lengths[waiting]
-                        for w in range(width):
-                            stream.state[w] = ZERO + WORD_MASK
-                    n = min(TEXT_PIECE, self.targets.lengths[stream.target] - stream.done)
-                    stream.symbols, stream.ready = self.target(stream.target) + stream.done, n
-                    stream.carries = self.idle_carries
-                    if carried:
-                        stream.carries = stream.text_carries + stream.done
-                    stream.done += n
-                    if not plain:
-                        stream.ready = self.masks.keep(
-                            stream.symbols, n, stream.carries if carried_in else NULL, stream.kept
-                        )
-                        stream.symbols = stream.kept
-                    self.watch.spend(8 * n)
-                if stream.ready:
-                    count = min(count, stream.ready)
-                    busy += 1
-            if not busy:
+                if self.refill(self.streams + s):
+                    count = min(count, self.streams[s].ready)
+            if count > TEXT_PIECE:
                 return 0
-            advance_streams(self.streams, count, self.masks, width, plain, carried)
+            advance_streams(self.streams, count, self.masks, width, plain, carried_in, carried_out)
             for s in range(STREAMS):
                 stream = self.streams + s
                 if stream.ready:
                     stream.ready -= count
                     stream.symbols += count
                     stream.carries += count if plain else 0
+
+    cdef inline bint refill(self, Stream* stream) except -1 nogil:
+        """Give an empty stream the next piece of its target, or of the next. False if none."""
+        cdef Py_ssize_t n
+        while stream.ready == 0:
+            if stream.target >= 0 and stream.done == self.targets.lengths[stream.target]:
+                self.add_lengths(stream, self.width, stream.target - self.tile)
+                stream.target = -1
+            stream.symbols, stream.carries = self.idle_symbols, self.idle_carries
+            if stream.target < 0:
+                if self.waiting == self.tile:
+                    return False
+                self.begin_target(stream)
+            n = min(TEXT_PIECE, self.targets.lengths[stream.target] - stream.done)
+            stream.symbols, stream.ready = self.target(stream.target) + stream.done, n
+            if stream.text_carries != NULL:
+                stream.carries = stream.text_carries + stream.done
+            stream.done += n
+            if not self.plain:
+                stream.ready = self.masks.keep(
+                    stream.symbols, n, stream.carries if self.carried_in else NULL, stream.kept
+                )
+                stream.symbols = stream.kept
+            self.watch.spend(8 * n)
+        return True
+
+    cdef inline void begin_target(self, Stream* stream) noexcept nogil:
+        cdef int w, line
+        self.waiting -= 1  # longest first, so that the streams end together
+        stream.target, stream.done, stream.text_carries = self.waiting, 0, self.free_carries
+        if self.free_carries != NULL:
+            self.free_carries += self.targets.lengths[self.waiting]
+        for w in range(self.width):
+            stream.state[w] = ZERO + WORD_MASK
+        if self.waiting > self.tile:
+            for line in range(min(self.targets.lengths[self.waiting - 1], 512) // 16 + 1):
+                prefetch(self.target(self.waiting - 1) + 16 * line)
 
     cdef inline void add_lengths(self, Stream* stream, int width, Py_ssize_t column) noexcept nogil:
         cdef int lane, w, zeros

@@ -7,7 +7,7 @@
 # Every mask has its top bit set, for the reason given in pair.pxi.
 
 cdef enum:
-    STRIP = 6  # vectors; measured
+    STRIP = 7  # vectors; measured
     TEXT_PIECE = 1024  # text symbols filtered at a time
     KEPT_ROOM = TEXT_PIECE + 16
     PLAIN_ALPHABET = 1024  # codes that may have a plain table, with a row for each
@@ -161,9 +161,11 @@ cdef class MaskTable:
         cdef const uint16_t* row_of = self.row_of
         cdef uint32_t* rows = self.piece_rows
         cdef Py_ssize_t j, start = 0, count = 0
-        cdef uint64_t wanted
-        for j in range(n):
-            rows[j] = row_of[text[j]]
+        cdef uint64_t wanted, two
+        for j in range(n // 2):
+            two = (<const uint64_t*>text)[j]
+            (<uint64_t*>rows)[j] = row_of[<uint32_t>two] | <uint64_t>row_of[two >> 32] << 32
+        rows[n - 1] = row_of[text[n - 1]]
         while start < n:
             wanted = above(rows + start, <uint32_t>0)
             if carries != NULL:

@@ -5,7 +5,7 @@ ctypedef fused Cell:
     double
 
 cdef enum:
-    MIRROR_TILE = 32
+    MIRROR_TILE = 48
 
 
 @cython.final
@@ -66,13 +66,16 @@ cdef int write_row(
     row -= first
     while base < stop:
         mask = above(row + base, <Counter>0) & low_bits(stop - base)
-        if plain and popcount(mask) > 16:
+        if plain and popcount(mask) > 24:
             for t in range(base, min(base + 64, stop)):
                 cells[ids[t]] = row[t]
-        else:
-            while mask:
-                t = base + lowest_bit(mask)
-                mask &= mask - 1
+            mask = 0
+        while mask:
+            t = base + lowest_bit(mask)
+            mask &= mask - 1
+            if plain:
+                cells[ids[t]] = row[t]
+            else:
                 sink.take_one(kernel, q, t, row[t])
         base += 64
     return 0
@@ -80,16 +83,31 @@ cdef int write_row(
 
 def mirror_rows(Cell[:, ::1] matrix, Py_ssize_t first, Py_ssize_t stop):
     """Complete these rows and their columns, where each pair is set on one side only."""
-    cdef Py_ssize_t top = first, left, i, j
-    cdef Cell value
+    # The far tile passes through a buffer, so that the matrix is only ever walked along its rows.
+    cdef Cell far[MIRROR_TILE][MIRROR_TILE]
+    cdef Cell* near
+    cdef Py_ssize_t top = first, left, i, j, height, width
     with nogil:
         while top < stop:
-            left = 0
-            while left < top + MIRROR_TILE:
-                for i in range(top, min(top + MIRROR_TILE, stop)):
-                    for j in range(left, min(left + MIRROR_TILE, i)):
-                        value = matrix[i, j] + matrix[j, i]
-                        matrix[i, j] = value
-                        matrix[j, i] = value
-                left += MIRROR_TILE
-            top += MIRROR_TILE
+            height, left = min(MIRROR_TILE, stop - top), 0
+            while left < top:
+                width = min(MIRROR_TILE, top - left)
+                for j in range(width):
+                    near = &matrix[left + j, top]
+                    for i in range(height):
+                        far[i][j] = near[i]
+                for i in range(height):
+                    near = &matrix[top + i, left]
+                    for j in range(width):
+                        near[j] += far[i][j]
+                        far[i][j] = near[j]
+                for j in range(width):
+                    near = &matrix[left + j, top]
+                    for i in range(height):
+                        near[i] = far[i][j]
+                left += width
+            for i in range(top, top + height):
+                for j in range(top, i):
+                    matrix[i, j] += matrix[j, i]
+                    matrix[j, i] = matrix[i, j]
+            top += height

@@ -14,6 +14,8 @@ cdef enum:
     # Measured: above this length, building masks costs less than comparing afresh.
     DIRECT_LIMIT = 64 * LANES
     DIRECT_TEXT_LIMIT = 1024
+    TABLED_WORDS = 24
+    TABLED_LIMIT = 63 * TABLED_WORDS
 
 
 cdef inline Vector addend(Vector carry, Vector state, Vector mask) noexcept nogil:
@@ -48,6 +50,34 @@ cdef Py_ssize_t direct_length(
             state = (total | (state ^ matched)) & WORD_MASK
         length += zeros_in(state)
         start += 63  # a scalar can add its carry in, and so spares a bit
+    return length
+
+
+cdef Py_ssize_t tabled_length(
+    const uint32_t* lows, const uint32_t* widths, Py_ssize_t m, const int32_t* text, Py_ssize_t n,
+    uint64_t* table,
+) noexcept nogil:
+    """The LCS of a pair of middling size, on plain words. `table` has a zeroed row for each code.
+
+    One vector would wait longer for its carries than these words take.
+    """
+    cdef uint64_t state[TABLED_WORDS]
+    cdef Py_ssize_t words = (m - 1) // 63 + 1, w, i, j, code, length = 0
+    cdef uint64_t carry, matched, total
+    for w in range(words):
+        state[w] = WORD_MASK
+        for i in range(63 * w, min(m, 63 * w + 63)):
+            for code in range(lows[i], lows[i] + widths[i]):
+                table[code * words + w] |= ONE << (i - 63 * w)
+    for j in range(n):
+        carry = 0
+        for w in range(words):
+            matched = state[w] & table[text[j] * words + w]
+            total = state[w] + matched + carry
+            carry = total >> 63
+            state[w] = (total | (state[w] ^ matched)) & WORD_MASK
+    for w in range(words):
+        length += zeros_in(state[w])
     return length
 
 

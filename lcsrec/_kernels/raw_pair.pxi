@@ -2,6 +2,7 @@
 
 cdef enum:
     QUICK_LIMIT = 4096  # symbols that quick_length copies to the stack
+    QUICK_DIRECT_LIMIT = 16 * LANES  # measured
     BY_OFFSET = 0
     BY_HASH = 1
     BY_RANK = 2
@@ -55,13 +56,31 @@ cdef bint code_by_offset(
     return span < widest
 
 
+cdef bint code_without_sorting(
+    Coder* coder, const int64_t* query, Py_ssize_t m, uint64_t delta, uint64_t widest, Arena arena
+) except -1:
+    cdef Py_ssize_t i
+    if code_by_offset(coder, query, m, delta, widest):
+        return True
+    if delta:
+        return False
+    coder.method = BY_HASH
+    open_numbering(&coder.numbering, 2 * m, arena)
+    for i in range(m):
+        number(&coder.numbering, query[i])
+    coder.alphabet = coder.numbering.size + 1
+    return True
+
+
 cdef void code_query(
     Coder* coder, const int64_t* query, Py_ssize_t m, uint32_t* lows, uint32_t* widths
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(m):
         lows[i] = code_of(coder, lowest_match(query[i], coder.delta))
-        widths[i] = code_of(coder, highest_match(query[i], coder.delta)) + 1 - lows[i]
+        widths[i] = 1
+        if coder.delta:
+            widths[i] += code_of(coder, highest_match(query[i], coder.delta)) - lows[i]
 
 
 cdef void code_text(Coder* coder, const int64_t* text, Py_ssize_t n, int32_t* codes) noexcept nogil:
@@ -97,27 +116,15 @@ cdef class LanesPair(SortedQuery):
     cdef int32_t* codes
 
     def __init__(self, const int64_t[::1] query, uint64_t delta, Py_ssize_t piece):
-        self.load(&query[0], query.shape[0], delta, piece)
-
-    cdef load(self, const int64_t* query, Py_ssize_t m, uint64_t delta, Py_ssize_t piece):
-        cdef Coder* coder = &self.coder
-        cdef Py_ssize_t i
+        cdef Py_ssize_t m = query.shape[0]
         self.arena = Arena()
-        if code_by_offset(coder, query, m, delta, min(8 * m + 1024, INT32_MAX - 2)):
-            pass
-        elif delta == 0:
-            coder.method = BY_HASH
-            open_numbering(&coder.numbering, 2 * m, self.arena)
-            for i in range(m):
-                number(&coder.numbering, query[i])
-            coder.alphabet = coder.numbering.size + 1
-        else:
-            self.sort(query, m)
-            coder.method, coder.alphabet = BY_RANK, 2 * m + 1
-            coder.ascending, coder.m = self.ascending, m
-        self.pair = Pair(coder.alphabet, m, piece, Watch())
+        if not code_without_sorting(&self.coder, &query[0], m, delta, 8 * m + 1024, self.arena):
+            self.sort(&query[0], m)
+            self.coder.method, self.coder.alphabet = BY_RANK, 2 * m + 1
+            self.coder.ascending, self.coder.m = self.ascending, m
+        self.pair = Pair(self.coder.alphabet, m, piece, Watch())
         self.codes = <int32_t*>self.arena.empty(piece, sizeof(int32_t))
-        code_query(coder, query, m, self.pair.lows, self.pair.widths)
+        code_query(&self.coder, &query[0], m, self.pair.lows, self.pair.widths)
         self.pair.begin_query(m)
 
     def feed(self, const int64_t[::1] text):
@@ -181,9 +188,9 @@ def quick_length(x, y, delta):
     """The LCS of two short lists or int64 arrays, or None for anything else."""
     cdef int64_t first[QUICK_LIMIT]
     cdef int64_t second[QUICK_LIMIT]
-    cdef uint32_t lows[DIRECT_LIMIT + 64]
-    cdef uint32_t widths[DIRECT_LIMIT + 64]
-    cdef int32_t codes[DIRECT_TEXT_LIMIT]
+    cdef uint32_t lows[TABLED_LIMIT]
+    cdef uint32_t widths[TABLED_LIMIT]
+    cdef int32_t codes[QUICK_LIMIT]
     cdef int64_t* query = first
     cdef int64_t* text = second
     cdef Coder coder
@@ -194,16 +201,20 @@ def quick_length(x, y, delta):
     cdef Py_ssize_t n = copy_symbols(y, second, QUICK_LIMIT)
     if m > n:
         query, m, text, n = text, n, query, m
-    if m <= 0:
+    if not 0 < m <= TABLED_LIMIT:
         return None
-    if (
-        m <= DIRECT_LIMIT and n <= DIRECT_TEXT_LIMIT
+    cdef uint64_t* table = NULL
+    cdef Arena arena
+    if not (
+        m <= (DIRECT_LIMIT if reach else QUICK_DIRECT_LIMIT) and n <= DIRECT_TEXT_LIMIT
         and code_by_offset(&coder, query, m, reach, INT32_MAX - 2)
     ):
-        code_query(&coder, query, m, lows, widths)
-        code_text(&coder, text, n, codes)
+        arena = Arena()
+        if reach > 8 or not code_without_sorting(&coder, query, m, reach, 2 * m + 64, arena):
+            return None
+        table = <uint64_t*>arena.zeros(coder.alphabet * ((m - 1) // 63 + 1), sizeof(uint64_t))
+    code_query(&coder, query, m, lows, widths)
+    code_text(&coder, text, n, codes)
+    if table == NULL:
         return direct_length(lows, widths, m, codes, n)
-    cdef LanesPair pair = LanesPair.__new__(LanesPair)
-    pair.load(query, m, reach, n)
-    code_text(&pair.coder, text, n, pair.codes)
-    return pair.pair.length_with(pair.codes, n)
+    return tabled_length(lows, widths, m, codes, n, table)

@@ -1,11 +1,13 @@
 # Top-k selection: the highest positive scores, ties by ascending id.
 #
-# Candidates are appended without a branch. When about 2k have gathered, a quickselect keeps
-# the best k and raises the bar. A heap would mispredict a branch at each of its levels.
+# Candidates are appended without a branch. When about 2k have gathered, the bar is raised to
+# leave little more than k. A heap would mispredict a branch at each of its levels.
+# Positive doubles order as their bits do, which lets the counting loops here vectorize.
 
 cdef enum:
     HEADROOM = 64  # appends allowed between two calls of make_room
     COUNTING_SORT_LIMIT = 128
+    BISECTIONS = 8
 
 cdef struct Shortlist:
     double bar  # a candidate must beat (bar, bar_id)
@@ -45,7 +47,7 @@ cdef inline int make_room(Shortlist* best) except -1 nogil:
 cdef int trim_or_grow(Shortlist* best) except -1 nogil:
     cdef Py_ssize_t full = 2 * best.k + HEADROOM
     if best.capacity >= full:
-        keep_best(best)
+        raise_bar(best, best.k + best.k // 3)
         return 0
     cdef Py_ssize_t capacity = min(full, max(512, 4 * best.capacity))
     cdef double* scores = <double*>PyMem_RawMalloc(capacity * (sizeof(double) + sizeof(int32_t)))
@@ -106,8 +108,40 @@ cdef void keep_best(Shortlist* best) noexcept nogil:
     best.bar_id = best.ids[last]
 
 
+cdef void raise_bar(Shortlist* best, Py_ssize_t most) noexcept nogil:
+    """Leave from k to `most` entries: by bisecting the scores, or exactly if ties defeat that."""
+    cdef int64_t* keys = <int64_t*>best.scores
+    cdef int32_t* ids = best.ids
+    cdef int64_t low = INT64_MAX, high = 0, middle, key
+    cdef Py_ssize_t i, _, count, size = best.size, kept = best.size
+    if size <= most:
+        return
+    for i in range(size):
+        low, high = min(low, keys[i]), max(high, keys[i])
+    for _ in range(BISECTIONS):
+        middle, count = low + (high - low) // 2, 0
+        for i in range(size):
+            count += keys[i] >= middle
+        if count < best.k:
+            high = middle
+        else:
+            low, kept = middle, count
+            if kept <= most:
+                break
+    if kept < size:
+        count = 0
+        for i in range(size):
+            key = keys[i]
+            keys[count], ids[count] = key, ids[i]
+            count += key >= low
+        best.size, best.bar, best.bar_id = kept, (<double*>&low)[0], INT32_MAX
+    if kept > most:
+        keep_best(best)
+
+
 cdef void write_sorted(
-    double* scores, int32_t* ids, Py_ssize_t n, double* sorted_scores, int32_t* sorted_ids
+    double* scores, int32_t* ids, Py_ssize_t n,
+    double* sorted_scores, int32_t* sorted_ids, Py_ssize_t room,
 ) noexcept nogil:
     cdef Py_ssize_t i, j, place
     cdef int64_t keys[COUNTING_SORT_LIMIT]
@@ -116,11 +150,10 @@ cdef void write_sorted(
         place = partition(scores, ids, n)
         write_sorted(
             scores + place + 1, ids + place + 1, n - place - 1,
-            sorted_scores + place + 1, sorted_ids + place + 1,
+            sorted_scores + place + 1, sorted_ids + place + 1, room - place - 1,
         )
         sorted_scores[place], sorted_ids[place] = scores[place], ids[place]
         n = place
-    # Positive doubles order as their bits do. Counting what beats each entry vectorizes.
     cdef Py_ssize_t padded = (n + 7) & ~7
     for i in range(padded):
         keys[i] = (<int64_t*>scores)[i] if i < n else -1
@@ -129,12 +162,12 @@ cdef void write_sorted(
         place = 0
         for j in range(padded):
             place += keys[j] + (wide_ids[j] < wide_ids[i]) > keys[i]
-        sorted_scores[place], sorted_ids[place] = scores[i], ids[i]
+        if place < room:
+            sorted_scores[place], sorted_ids[place] = scores[i], ids[i]
 
 
 cdef inline Py_ssize_t write_best(Shortlist* best, double* scores, int32_t* ids) noexcept nogil:
     """Write the best k, best first, and return how many there are."""
-    if best.size > best.k:
-        keep_best(best)
-    write_sorted(best.scores, best.ids, best.size, scores, ids)
-    return best.size
+    raise_bar(best, max(best.k, min(best.k + best.k // 6, COUNTING_SORT_LIMIT)))
+    write_sorted(best.scores, best.ids, best.size, scores, ids, best.k)
+    return min(best.size, best.k)

@@ -18,7 +18,7 @@ cdef struct Stream:
 
 cdef always_inline_void advance_strip(
     Stream* streams, Py_ssize_t count, const Vector* pool, const MaskRow* rows,
-    int width, bint plain, bint carried,
+    int width, bint plain, bint carried_in, bint carried_out,
 ) noexcept nogil:
     cdef Vector state[STREAMS][STRIP]
     cdef Vector carry[STREAMS]
@@ -42,14 +42,14 @@ cdef always_inline_void advance_strip(
             masks[s] = pool + symbol * STRIP
             row[s] = rows + (symbol & 0xFFFF)
             carry_byte[s] = carries[s] + (j if plain else symbol >> 16)
-            carry[s] = spread_bits[carry_byte[s][0]] if carried else ZERO
+            carry[s] = spread_bits[carry_byte[s][0]] if carried_in else ZERO
         for w in range(width):
             for s in range(STREAMS):
                 mask = masks[s][w] if plain else mask_at(pool, row[s], w)
                 total[s] = state[s][w] + addend(carry[s], state[s][w], mask)
                 state[s][w] = next_state(state[s][w], mask, total[s])
                 carry[s] = total[s] >> 63
-        if carried:
+        if carried_out:
             for s in range(STREAMS):
                 carry_byte[s][0] = lane_signs(total[s])
     for s in range(STREAMS):
@@ -59,31 +59,76 @@ cdef always_inline_void advance_strip(
 
 cdef always_inline_void advance_width(
     Stream* streams, Py_ssize_t count, const Vector* pool, const MaskRow* rows,
-    int width, bint plain, bint carried,
+    int width, bint plain, bint carried_in, bint carried_out,
 ) noexcept nogil:
     # Constant arguments let the compiler unroll the words into registers.
     if width == STRIP:
-        advance_strip(streams, count, pool, rows, STRIP, plain, carried)
+        advance_strip(streams, count, pool, rows, STRIP, plain, carried_in, carried_out)
+    elif width == 6:
+        advance_strip(streams, count, pool, rows, 6, plain, carried_in, carried_out)
     elif width == 5:
-        advance_strip(streams, count, pool, rows, 5, plain, carried)
+        advance_strip(streams, count, pool, rows, 5, plain, carried_in, carried_out)
     elif width == 4:
-        advance_strip(streams, count, pool, rows, 4, plain, carried)
+        advance_strip(streams, count, pool, rows, 4, plain, carried_in, carried_out)
     elif width == 3:
-        advance_strip(streams, count, pool, rows, 3, plain, carried)
+        advance_strip(streams, count, pool, rows, 3, plain, carried_in, carried_out)
     elif width == 2:
-        advance_strip(streams, count, pool, rows, 2, plain, carried)
+        advance_strip(streams, count, pool, rows, 2, plain, carried_in, carried_out)
     else:
-        advance_strip(streams, count, pool, rows, 1, plain, carried)
+        advance_strip(streams, count, pool, rows, 1, plain, carried_in, carried_out)
+
+
+cdef always_inline_void advance_carried(
+    Stream* streams, Py_ssize_t count, const Vector* pool, const MaskRow* rows,
+    int width, bint plain, bint carried_in, bint carried_out,
+) noexcept nogil:
+    if carried_in and carried_out:
+        advance_width(streams, count, pool, rows, width, plain, True, True)
+    elif carried_in:
+        advance_width(streams, count, pool, rows, width, plain, True, False)
+    elif carried_out:
+        advance_width(streams, count, pool, rows, width, plain, False, True)
+    else:
+        advance_width(streams, count, pool, rows, width, plain, False, False)
 
 
 cdef void advance_streams(
-    Stream* streams, Py_ssize_t count, MaskTable masks, int width, bint plain, bint carried
+    Stream* streams, Py_ssize_t count, MaskTable masks,
+    int width, bint plain, bint carried_in, bint carried_out,
 ) noexcept nogil:
-    if plain and carried:
-        advance_width(streams, count, masks.plain, NULL, width, True, True)
-    elif plain:
-        advance_width(streams, count, masks.plain, NULL, width, True, False)
-    elif carried:
-        advance_width(streams, count, masks.pool, masks.rows, width, False, True)
+    if plain:
+        advance_carried(streams, count, masks.plain, NULL, width, True, carried_in, carried_out)
     else:
-        advance_width(streams, count, masks.pool, masks.rows, width, False, False)
+        advance_carried(
+            streams, count, masks.pool, masks.rows, width, False, carried_in, carried_out
+        )
+
+
+cdef inline Vector advance_fields(
+    Vector state, MaskTable masks, int32_t code, uint64_t fields, bint plain
+) noexcept nogil:
+    cdef Vector mask
+    if plain:
+        mask = masks.plain[code * STRIP]
+    else:
+        mask = mask_at(masks.pool, masks.rows + masks.row_of[code], 0)
+    return ((state + (state & mask)) | (state & ~mask)) & fields
+
+
+cdef always_inline_void pass_fields(
+    MaskTable masks, const int32_t** texts, const Py_ssize_t* lengths, uint64_t fields,
+    Vector* results, bint plain,
+) noexcept nogil:
+    """Whole texts, shortest first, past one word whose `fields` hold queries. Nothing carries."""
+    cdef Vector states[STREAMS]
+    cdef Py_ssize_t j
+    cdef int s
+    for s in range(STREAMS):
+        states[s] = ZERO + fields
+    for j in range(lengths[0]):
+        for s in range(STREAMS):
+            states[s] = advance_fields(states[s], masks, texts[s][j], fields, plain)
+    for s in range(STREAMS):
+        for j in range(lengths[0], lengths[s]):
+            states[s] = advance_fields(states[s], masks, texts[s][j], fields, plain)
+        results[s] = states[s]

@@ -10,7 +10,7 @@ from lcsrec.similarity.indexes import popular_codes, tile_size
 from lcsrec.similarity.problem import Problem
 
 _LANES = simd.VECTOR_LANES
-_STEP = 1.5 if _LANES == 8 else 2.0  # one vector of the lanes kernel past one symbol
+_STEP = 1.45 if _LANES == 8 else 1.7  # one vector of the lanes kernel past one symbol
 
 
 class Estimate(NamedTuple):
@@ -45,7 +45,7 @@ def _handing_over(problem: Problem, k: int | None, mirror: bool) -> float:
     """What it costs to give one query's row to the sink, beyond sweeping it."""
     n = len(problem.targets.ids)
     if k is None:
-        return (1.5 if mirror else 0.5) * n
+        return (1.8 if mirror else 0.5) * n
     return 80 * min(k, n) + (2 * n + 100 * min(k, n) if mirror else 0)
 
 
@@ -59,17 +59,23 @@ def _two_row(problem: Problem, k: int | None, mirror: bool) -> Estimate:
 def _lanes(problem: Problem, k: int | None, mirror: bool) -> Estimate:
     m, lengths = problem.queries.lengths, problem.targets.lengths
     total = float(lengths.sum())
-    symbols = total - np.cumsum(lengths) if mirror else total
+    symbols: float | Floats = total
+    if mirror:
+        symbols = np.repeat((total - np.cumsum(lengths))[::_LANES], _LANES)[: len(m)]
     pairs = np.arange(len(lengths), 0, -1) if mirror else len(lengths)
-    words = (m + 62) // 63
-    strips = (words + 7) // 8
+    words = (m + 61) // 62
+    strips = (words + 6) // 7
     busy = min(_LANES, len(m))
-    kept = -np.expm1(-busy * problem.matches / (total * strips))
-    per_symbol = 1.5 * strips + np.sqrt(kept) ** (1 + (strips == 1)) * np.maximum(_STEP * words, 7)
-    sharing = np.minimum(len(m), _LANES * np.clip(64 // (m + 1), 1, 8))
-    per_symbol = np.where(words == 1, 5 / sharing, per_symbol / busy)
-    per_pair = 2.0 + 4 * strips + words / 2
-    costs = symbols * per_symbol + pairs * per_pair + 60 * m * (1 + pairs // 4096)
+    hit = -np.expm1(-busy * problem.matches / (total * strips))
+    kept = np.minimum(1, hit * np.where(strips > 1, 1.2, 0.8))
+    filtered = 1.3 * strips + kept * (_STEP + 0.3) * words
+    per_symbol = np.minimum(filtered, _STEP * words + 0.3) if problem.alphabet <= 1024 else filtered
+    fields = np.clip(63 // (m + 1), 1, 8)
+    sharing = np.minimum(len(m), _LANES * fields)
+    per_symbol = np.where(words == 1, 2.2 / sharing, per_symbol / busy)
+    per_pair = np.where(words == 1, 2.0, (70 * strips + _LANES * words) / busy)
+    costs = symbols * per_symbol + pairs * per_pair + 70 * m * (1 + pairs // 4096)
+    costs += (problem.selves >= 0) * (1 - kept) * words * m  # a query keeps all its own symbols
     return Estimate("lanes", mirror, costs + _handing_over(problem, k, mirror), 0)
 
 
@@ -85,7 +91,7 @@ def _postings_setup(problem: Problem) -> tuple[float, Floats]:
 def _sparse(problem: Problem, k: int | None, mirror: bool) -> Estimate:
     lengths = problem.targets.lengths
     setup, overhead = _postings_setup(problem)
-    match_costs = lengths * np.where(lengths <= 64, 3.0, np.where(lengths <= 4096, 7, 12))
+    match_costs = lengths * np.where(lengths <= 64, 6.0, np.where(lengths <= 4096, 24, 30))
     per_match = (
         np.cumsum(match_costs) - match_costs if mirror else match_costs.sum()
     ) / lengths.sum()
@@ -105,7 +111,7 @@ def _count(problem: Problem, k: int | None, mirror: bool) -> Estimate:
     popular = popular_codes(problem)
     per_code[popular] = n / (16 * _LANES)
     costs = overhead + _handing_over(problem, k, mirror)
-    costs += _arrays.segment_sums(queries.starts, queries.starts + m, queries.codes, per_code)
+    costs += problem.per_query(per_code)
     if not problem.aligned:
         # Pairs with two matches or more need their LCS, unless the k-th score rules them out.
         mean = float(lengths.mean())

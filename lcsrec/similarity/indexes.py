@@ -52,7 +52,7 @@ def build_postings(problem: Problem, with_positions: bool) -> Postings:
 def popular_codes(problem: Problem) -> Integers:
     """The query codes worth a bit column: common among the targets, and used often enough."""
     n = len(problem.targets.ids)
-    least_reach = max(n / (8 * simd.VECTOR_LANES), 8)  # measured
+    least_reach = max(n / (16 * simd.VECTOR_LANES), 8)  # measured
     popular = np.flatnonzero((problem.reach >= least_reach) & (problem.uses >= 3))
     room = max(_LEAST_COLUMN_BUDGET, 8 * len(problem.targets.codes)) // (n // 8 + 64)
     if len(popular) > room:

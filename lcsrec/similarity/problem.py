@@ -74,8 +74,15 @@ class Problem:
     aligned: bool
     symmetric: bool  # the queries are the targets
     reach: Floats  # by query code, the target symbols that it matches
-    uses: Integers  # by query code, about how often the queries hold it
-    matches: Floats  # by query, the sum of its symbols' reach
+    uses: Floats  # by query code, about how often the queries hold it
+
+    def per_query(self, by_code: Floats) -> Floats:
+        """Roughly, for each query, the sum of a quantity over its symbols."""
+        return self.queries.lengths * float((self.uses * by_code).sum() / self.uses.sum())
+
+    @cached_property
+    def matches(self) -> Floats:
+        return self.per_query(self.reach)
 
     def part(self, first: int, stop: int) -> "Problem":
         """Some of the queries, with ids from 0."""
@@ -91,7 +98,6 @@ class Problem:
             shape=(stop - first, self.shape[1]),
             selves=self.selves[first:stop],
             symmetric=False,
-            matches=self.matches[first:stop],
         )
 
 
@@ -139,10 +145,7 @@ class Targets:
             aligned=own.aligned and queries.aligned,
             symmetric=side is self.side,
             reach=reach,
-            uses=queries.frequencies * n_rows // max(1, len(queries)),
-            matches=_arrays.segment_sums(
-                side.starts, side.starts + side.lengths, side.codes, reach
-            ),
+            uses=queries.frequencies * (n_rows / max(1, len(queries))),
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from lcsrec._checks import whole_number
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Integers
-from lcsrec.similarity.problem import Collection, check_length
+from lcsrec.similarity.problem import LONGEST_SEQUENCE, Collection, check_length
 
 Symbols = Sequence[int] | Array | str | bytes
 _WIDEST = 2**64 - 1  # any two int64 are this close
@@ -33,6 +33,8 @@ def sliceable(sequence: Any, name: str) -> Any:
 
 def as_symbols(sequence: Any, name: str) -> Integers:
     """A contiguous int64 array. Text counts as its code points."""
+    if type(sequence) is list and (symbols := _arrays.from_list(sequence)) is not None:
+        return symbols
     sequence = sliceable(sequence, name)
     if isinstance(sequence, str):
         sequence = np.frombuffer(sequence.encode("utf-32-le", "surrogatepass"), "<u4")
@@ -62,20 +64,13 @@ def as_collection(sequences: Any, name: str, delta: int) -> Collection:
         offsets = np.arange(len(sequences) + 1, dtype=np.int64) * sequences.shape[1]
         symbols = as_symbols(sequences.reshape(-1), name)
     else:
-        sequences = list(sequences)
-        try:
-            lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
-        except TypeError:
-            i, wrong = next(
-                (i, s)
-                for i, s in enumerate(sequences)
-                if not isinstance(s, Sized) or getattr(s, "ndim", 1) == 0
-            )
-            raise TypeError(f"{name}[{i}] must be a sequence of integers, not {wrong!r}") from None
-        check_length(int(lengths.max(initial=0)))
-        offsets = np.concatenate([[0], np.cumsum(lengths)])
-        symbols = _arrays.concatenate(
-            sequences, offsets, lambda s, i: as_symbols(s, f"{name}[{i}]")
-        )
+
+        def convert(sequence: Any, i: int) -> Integers:
+            label = f"{name}[{i}]"
+            check_length(len(sliceable(sequence, label)))
+            return as_symbols(sequence, label)
+
+        listed = sequences if type(sequences) is list else list(sequences)
+        offsets, symbols = _arrays.concatenate(listed, convert, LONGEST_SEQUENCE)
     aligned = _arrays.ascend_apart(offsets, symbols, min(2 * delta, _WIDEST))
     return Collection(offsets, symbols, distinct=aligned, aligned=aligned)

@@ -13,7 +13,7 @@ from lcsrec.data.decimals import at_least_mean, levels_within
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.ids import Ids, as_column
 from lcsrec.data.interactions import MOST_INTERACTIONS, Interactions
-from lcsrec.data.rows import offsets_of_kept
+from lcsrec.data.rows import Rows, offsets_of_kept
 from lcsrec.data.values import number_column, sort_keys
 from lcsrec.similarity.problem import Collection, check_length
 
@@ -115,22 +115,23 @@ def build_sequences(
         rows = arranged if kept is None else kept[arranged]
 
     items = data.item_codes[rows]
+    rating_levels = None if delta is None else data.rating_levels
     levels = None if delta is None or data.rating_codes is None else data.rating_codes[rows]
-    index: Ids | None = data.item_index
-    distinct = not data.has_repeats
-    if not isinstance(source, str):
+    width = 1 if rating_levels is None else len(rating_levels)
+    index: Ids | None = None
+    if isinstance(source, str):
+        index = data.item_index if source == "item" else None
+        symbols = np.multiply(items, 0 if index is None else width, dtype=np.int64)
+        if levels is not None:
+            symbols += levels
+    else:
         if not isinstance(source, ItemFeatures):
             source = ItemFeatures.from_function(source, data.item_index)
-        offsets, items, levels = _extend(data, source, offsets, items, levels, training is not None)
-        index, distinct = source.feature_index, False
-    elif source == "rating":
-        items, index, distinct = np.zeros_like(items), None, False
-
-    symbols = items.astype(np.int64)
-    rating_levels = None if levels is None else data.rating_levels
-    if levels is not None and rating_levels is not None:
-        symbols *= len(rating_levels)
-        symbols += levels
+        index = source.feature_index
+        by_item = source.rows_for(data.item_index, allow_none=training is not None)
+        offsets = _extended_offsets(by_item, offsets, items)
+        symbols = _arrays.extend(items, levels, width, *by_item[:3], offsets[-1])
+    distinct = source == "item" and not data.has_repeats
     symbols.flags.writeable = False
     aligned = distinct and order in ("item", "popularity")
     return Sequences(
@@ -180,24 +181,14 @@ def _order_keys(
     return -np.append(training.popularity, 0)[known][data.item_codes]
 
 
-def _extend(
-    data: Interactions,
-    features: ItemFeatures,
-    offsets: Integers,
-    items: Codes,
-    levels: Codes | None,
-    allow_none: bool,
-) -> tuple[Integers, Codes, Codes | None]:
-    """Put each item's features in its place."""
-    by_item = features.rows_for(data.item_index, allow_none=allow_none)
-    sizes = by_item.sizes
-    lengths = _arrays.segment_sums(offsets[:-1], offsets[1:], items, sizes.astype(np.float64))
+def _extended_offsets(by_item: Rows, offsets: Integers, items: Codes) -> Integers:
+    """Where each sequence begins once its items give way to their features."""
+    sizes = by_item.sizes.astype(np.float64)
+    lengths = _arrays.segment_sums(offsets[:-1], offsets[1:], items, sizes)
     check_length(int(lengths.max(initial=0)))
     if lengths.sum() > MOST_INTERACTIONS:
         raise ValueError(
             f"the features make {lengths.sum():,.0f} symbols, and at most "
             f"{MOST_INTERACTIONS:,} are supported"
         )
-    ends, places = _arrays.spread(by_item.starts[items], by_item.stops[items])
-    levels = None if levels is None else np.repeat(levels, sizes[items])
-    return ends[offsets], by_item.columns[places], levels
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
