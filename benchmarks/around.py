@@ -28,9 +28,12 @@ def run(quick: bool) -> Iterator[Result]:
                 yield Result(SECTION, f"{work}, {rows:,} rows", seconds, threads=0)
     yield from _serving()
     with_numpy, with_lcsrec = (
-        median_time(partial(_python, "-c", f"import {name}"), 0.4 if quick else 2)[0] for name in ("numpy", "lcsrec")
+        median_time(partial(_python, "-c", f"import {name}"), 0.4 if quick else 2)[0]
+        for name in ("numpy", "lcsrec")
     )
-    yield Result(SECTION, "import lcsrec, beyond NumPy", with_lcsrec - with_numpy, most_seconds=0.15)
+    yield Result(
+        SECTION, "import lcsrec, beyond NumPy", with_lcsrec - with_numpy, most_seconds=0.15
+    )
 
 
 def _python(*arguments: Any) -> None:
@@ -42,26 +45,49 @@ def _steps(rows: int, folder: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
     columns = {"user": data.users, "item": data.items, "rating": data.ratings, "time": data.times}
     numeric = pl.DataFrame(columns)[np.random.default_rng(0).permutation(rows)]
     text = numeric.with_columns(
-        user="u" + pl.col("user").cast(str), item="i" + pl.col("item").cast(str), time=pl.from_epoch("time")
+        user="u" + pl.col("user").cast(str),
+        item="i" + pl.col("item").cast(str),
+        time=pl.from_epoch("time"),
     )
     numeric.write_csv(ratings := folder / "ratings.csv")
     text.write_csv(folder / "text.csv")
     numeric.write_parquet(folder / "ratings.parquet")
     yield "Read CSV", partial(lcsrec.read_interactions, ratings)
-    yield "Read CSV with text ids and ISO times", partial(lcsrec.read_interactions, folder / "text.csv")
+    yield (
+        "Read CSV with text ids and ISO times",
+        partial(lcsrec.read_interactions, folder / "text.csv"),
+    )
     yield "Read Parquet", partial(lcsrec.read_interactions, folder / "ratings.parquet")
-    yield "Interactions from arrays", partial(Interactions, *(column.to_numpy() for column in numeric))
+    yield (
+        "Interactions from arrays",
+        partial(Interactions, *(column.to_numpy() for column in numeric)),
+    )
     frames = {"Polars": text, "Arrow": text.to_arrow(), "pandas": text.to_pandas()}
     for name, frame in frames.items():
         yield f"{name} frame with text ids", partial(Interactions.from_frame, frame)
-    yield "Sequences, δ=1, time order", partial(LCSSimilarity(delta=1, order="time").sequences, data)
-    yield "Sequences, genres, δ=1, γ=mean", partial(LCSSimilarity(genres, 1, preference="mean").sequences, data)
+    yield (
+        "Sequences, δ=1, time order",
+        partial(LCSSimilarity(delta=1, order="time").sequences, data),
+    )
+    yield (
+        "Sequences, genres, δ=1, γ=mean",
+        partial(LCSSimilarity(genres, 1, preference="mean").sequences, data),
+    )
     neighbors = LCSSimilarity().neighbors(Interactions.from_frame(text))
     for suffix in ("csv", "parquet"):
-        yield f"Write neighbours with text ids as {suffix}", partial(neighbors.save, folder / f"n.{suffix}")
+        yield (
+            f"Write neighbours with text ids as {suffix}",
+            partial(neighbors.save, folder / f"n.{suffix}"),
+        )
     command = partial(_python, "-m", "lcsrec")
-    yield "lcsrec neighbors, δ=1", partial(command, "neighbors", ratings, "--delta", "1", "-o", folder / "n.csv")
-    yield "lcsrec recommend, one user", partial(command, "recommend", ratings, "--neighbors", folder / "n.csv", "--user", "1")
+    yield (
+        "lcsrec neighbors, δ=1",
+        partial(command, "neighbors", ratings, "--delta", "1", "-o", folder / "n.csv"),
+    )
+    yield (
+        "lcsrec recommend, one user",
+        partial(command, "recommend", ratings, "--neighbors", folder / "n.csv", "--user", "1"),
+    )
 
 
 def _serving() -> Iterator[Result]:
@@ -76,6 +102,9 @@ def _serving() -> Iterator[Result]:
         items, ratings = next(new)
         model.recommend_for(items, ratings=ratings)
 
-    for work, call, target in ("known user", lambda: model.recommend(next(known)), 2e-4), ("new history", for_new, 2e-3):
+    for work, call, target in (
+        ("known user", lambda: model.recommend(next(known)), 2e-4),
+        ("new history", for_new, 2e-3),
+    ):
         seconds = median_time(lambda call=call: [call() for _ in users])[0] / len(users)
         yield Result(SECTION, f"recommend, {work}, {source.name}", seconds, most_seconds=target)

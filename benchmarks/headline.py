@@ -1,5 +1,6 @@
 """lcsrec beside the fastest peer, on the data sets and on single pairs."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -18,7 +19,7 @@ _DENSE_TARGET = {"avx512": 12, "avx2": 6, "baseline": 2}[lcsrec.INSTRUCTION_SET]
 
 
 def run(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
-    budget = 0.1 if quick else 3  # seconds of repeats for each side of a row
+    budget = 0.1 if quick else 28  # seconds of repeats for each side of a row
     hetrec = inputs.load("HetRec pairs", 300 if quick else None)
     small = inputs.load("ml-latest-small")
     tweets = inputs.load("MovieTweetings", 5000 if quick else None)
@@ -29,7 +30,9 @@ def run(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
         rows = Rows(threads, budget)
         yield rows.all_pairs(hetrec, "directors, δ=0", directors, 30)
         yield rows.all_pairs(hetrec, "genres, δ=0", LCSSimilarity(hetrec.genres, 0), _DENSE_TARGET)
-        yield rows.all_pairs(hetrec, "ratings alone, δ=0", LCSSimilarity("rating", 0), _DENSE_TARGET)
+        yield rows.all_pairs(
+            hetrec, "ratings alone, δ=0", LCSSimilarity("rating", 0), _DENSE_TARGET
+        )
         yield rows.all_pairs(small, "time order", by_time, 15)
         exact = rows.top(hetrec, "directors, δ=0", directors, 50)
         yield exact
@@ -63,15 +66,22 @@ class Rows:
     def __init__(self, threads: int, budget: float) -> None:
         self.threads, self.budget = threads, budget
 
-    def all_pairs(self, source: Input, what: str, similarity: LCSSimilarity, target: float) -> Result:
+    def all_pairs(
+        self, source: Input, what: str, similarity: LCSSimilarity, target: float
+    ) -> Result:
         seqs = list(similarity.sequences(source.data).values())
         peer = peers.AllPairs(seqs, self.threads)
         peer_seconds, parts = median_time(peer.run, self.budget)
-        seconds, matrix = median_time(lambda: lcsrec.lcs_matrix(seqs, n_jobs=self.threads), self.budget)
+        seconds, matrix = median_time(
+            lambda: lcsrec.lcs_matrix(seqs, n_jobs=self.threads), self.budget
+        )
         peers.require(peer.equals(parts, matrix), what)
-        result = self._result(f"All pairs, {source.name}, {what}", source, seconds, "RapidFuzz", peer_seconds, target)
+        result = self._result(
+            f"All pairs, {source.name}, {what}", source, seconds, "RapidFuzz", peer_seconds, target
+        )
         if self.threads == 1:
             result.note = f"two-row kernel: {_two_row_seconds(seqs, matrix):,.1f} s, from a sample"
+            result.note += f"; {_cells(seqs) / seconds / 1e9:,.0f} cells/ns"
         return result
 
     def top(self, source: Input, what: str, similarity: LCSSimilarity, target: float) -> Result:
@@ -82,9 +92,13 @@ class Rows:
         peer, peer_seconds, theirs = fastest(forms, self.budget)
         seconds, ours = self._neighbors(source.data, similarity)
         peers.require(_close(ours, peers.sorted_scores(theirs, K)), what)
-        return self._result(f"Top-100, {source.name}, {what}", source, seconds, peer, peer_seconds, target)
+        return self._result(
+            f"Top-100, {source.name}, {what}", source, seconds, peer, peer_seconds, target
+        )
 
-    def top_with_delta(self, source: Input, similarity: LCSSimilarity, exact: Result, target: float) -> Result:
+    def top_with_delta(
+        self, source: Input, similarity: LCSSimilarity, exact: Result, target: float
+    ) -> Result:
         seconds, ours = self._neighbors(source.data, similarity)
         users = source.data.user_ids[:3]
         reference = similarity.neighbors(source.data, K, users=users, kernel="two-row")
@@ -94,32 +108,54 @@ class Rows:
 
     def counting(self, source: Input, delta: float | None, target: float) -> Result:
         data = source.data if delta is None else inputs.with_ratings(source.data)
-        peer, peer_seconds, theirs = fastest(peers.counting_forms(data, delta, K, self.threads), self.budget)
+        peer, peer_seconds, theirs = fastest(
+            peers.counting_forms(data, delta, K, self.threads), self.budget
+        )
         seconds, ours = self._neighbors(data, LCSSimilarity(delta=delta))
         what = "items" if delta is None else f"items and ratings, δ={delta}"
         peers.require(_close(ours, peers.sorted_scores(theirs, K + 1)[:, 1:] ** 2), what)
-        return self._result(f"Top-100, {source.name}, {what}", source, seconds, peer, peer_seconds, target)
+        return self._result(
+            f"Top-100, {source.name}, {what}", source, seconds, peer, peer_seconds, target
+        )
 
     def lists(self, source: Input, target: float) -> Result:
         data = source.data
-        peer, peer_seconds, theirs = fastest(peers.knn_lists(data, K, 10, self.threads), self.budget)
+        peer, peer_seconds, theirs = fastest(
+            peers.knn_lists(data, K, 10, self.threads), self.budget
+        )
 
         def ours() -> lcsrec.Rankings:
             model = lcsrec.UserKNN(k=K, fill=None, n_jobs=self.threads)
             return model.fit(_uncached(data)).recommend_all(10)
 
         seconds, lists = median_time(ours, self.budget)
-        # The peer breaks a tie at the k-th neighbour in another way, so tied users cannot be compared.
+        # The peer breaks a tie at the k-th neighbour another way, so tied users are left out.
         wider = peers.sorted_scores(LCSSimilarity().neighbors(data, K + 1), K + 1)
         untied = wider[:, -2] > wider[:, -1] * (1 + 1e-4)
-        equal = np.allclose(peers.sorted_scores(lists, 10)[untied], peers.sorted_scores(theirs, 10)[untied], 1e-3)
+        equal = np.allclose(
+            peers.sorted_scores(lists, 10)[untied], peers.sorted_scores(theirs, 10)[untied], 1e-3
+        )
         peers.require(equal and untied.mean() > 0.5, "lists")
-        return self._result(f"Fit and top-10 for all, {source.name}", source, seconds, peer, peer_seconds, target)
+        return self._result(
+            f"Fit and top-10 for all, {source.name}", source, seconds, peer, peer_seconds, target
+        )
 
-    def _neighbors(self, data: lcsrec.Interactions, similarity: LCSSimilarity) -> tuple[float, lcsrec.Neighbors]:
-        return median_time(lambda: similarity.neighbors(_uncached(data), K, self.threads), self.budget)
+    def _neighbors(
+        self, data: lcsrec.Interactions, similarity: LCSSimilarity
+    ) -> tuple[float, lcsrec.Neighbors]:
+        return median_time(
+            lambda: similarity.neighbors(_uncached(data), K, self.threads), self.budget
+        )
 
-    def _result(self, work: str, source: Input, seconds: float, peer: str, peer_seconds: float | None, target: float) -> Result:
+    def _result(
+        self,
+        work: str,
+        source: Input,
+        seconds: float,
+        peer: str,
+        peer_seconds: float | None,
+        target: float,
+    ) -> Result:
         least = target if source.is_reference else None
         return Result("Against the peers", work, seconds, self.threads, peer, peer_seconds, least)
 
@@ -145,7 +181,9 @@ def _uncached(data: lcsrec.Interactions) -> lcsrec.Interactions:
 
 
 def _close(ours: lcsrec.Neighbors, theirs: np.ndarray) -> bool:
-    return np.allclose(peers.sorted_scores(ours, K), theirs, rtol=1e-3, atol=0)  # theirs are float32
+    return np.allclose(
+        peers.sorted_scores(ours, K), theirs, rtol=1e-3, atol=0
+    )  # theirs are float32
 
 
 def _two_row_seconds(seqs: list[np.ndarray], matrix: np.ndarray) -> float:
@@ -154,5 +192,10 @@ def _two_row_seconds(seqs: list[np.ndarray], matrix: np.ndarray) -> float:
     sample = [seqs[i] for i in rows], [seqs[i] for i in columns]
     seconds, part = median_time(lambda: lcsrec.lcs_matrix(*sample, n_jobs=1, kernel="two-row"), 0.2)
     peers.require(np.array_equal(part, matrix[np.ix_(rows, columns)]), "two-row")
+    return seconds * _cells(seqs) / math.prod(sum(map(len, side)) for side in sample)
+
+
+def _cells(seqs: list[np.ndarray]) -> float:
+    """The cells of the plain tables of all pairs."""
     sizes = np.array([len(seq) for seq in seqs], float)
-    return seconds * (sizes.sum() ** 2 - sizes @ sizes) / 2 / (sizes[rows].sum() * sizes[columns].sum())
+    return (sizes.sum() ** 2 - sizes @ sizes) / 2

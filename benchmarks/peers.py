@@ -31,7 +31,9 @@ def as_strings(seqs: Sequence[np.ndarray]) -> list[str]:
 
 
 def cdist(queries: list[str], targets: list[str], threads: int) -> np.ndarray:
-    return process.cdist(queries, targets, scorer=LCSseq.similarity, dtype=np.int32, workers=threads)
+    return process.cdist(
+        queries, targets, scorer=LCSseq.similarity, dtype=np.int32, workers=threads
+    )
 
 
 class AllPairs:
@@ -45,7 +47,9 @@ class AllPairs:
         step = max(1, round(self.lengths.sum() / _TRIAL_CELLS**0.5))
         trial = self.strings[step // 2 :: step]
         forms = {"cdist": self._whole, "strips": self._strips, "strips, short first": self._rising}
-        self.form = min(forms, key=lambda name: min(once(partial(forms[name], trial))[0] for _ in "12"))
+        self.form = min(
+            forms, key=lambda name: min(once(partial(forms[name], trial))[0] for _ in "12")
+        )
         self.run = partial(forms[self.form], self.strings)
 
     def matrix(self, parts: list[tuple[slice, slice, np.ndarray]]) -> np.ndarray:
@@ -79,7 +83,9 @@ class AllPairs:
     def _whole(self, strings: list[str]) -> list[tuple[slice, slice, np.ndarray]]:
         return [(slice(None), slice(None), cdist(strings, strings, self.threads))]
 
-    def _strips(self, strings: list[str], rising: bool = False) -> list[tuple[slice, slice, np.ndarray]]:
+    def _strips(
+        self, strings: list[str], rising: bool = False
+    ) -> list[tuple[slice, slice, np.ndarray]]:
         height = max(32, len(strings) // 32)
         parts = []
         for start in range(0, len(strings), height):
@@ -102,14 +108,19 @@ def prefiltered_top(seqs: Sequence[np.ndarray], k: int, threads: int) -> Callabl
     """RapidFuzz on only the pairs that SciPy finds to share two symbols or more."""
     strings = np.array(as_strings(seqs), object)
     sizes = np.array([len(seq) for seq in seqs])
-    holds = sp.csr_array((np.ones(sizes.sum(), np.int32), np.concatenate(seqs), np.r_[0, sizes.cumsum()]))
+    holds = sp.csr_array(
+        (np.ones(sizes.sum(), np.int32), np.concatenate(seqs), np.r_[0, sizes.cumsum()])
+    )
 
     def run() -> np.ndarray:
         overlap = holds @ holds.T
         rows, columns = np.repeat(np.arange(len(seqs)), np.diff(overlap.indptr)), overlap.indices
         doubtful = np.flatnonzero(overlap.data > 1)
         overlap.data[doubtful] = process.cpdist(
-            strings[rows[doubtful]], strings[columns[doubtful]], scorer=LCSseq.similarity, workers=threads
+            strings[rows[doubtful]],
+            strings[columns[doubtful]],
+            scorer=LCSseq.similarity,
+            workers=threads,
         )
         scores = overlap.data**2 * (rows != columns) / (sizes[rows] * sizes[columns])
         best = np.zeros((len(seqs), k))
@@ -129,7 +140,9 @@ def one_hot(data: lcsrec.Interactions, delta: float | None) -> tuple[sp.csr_arra
         left = sp.csr_array((weights, (users, data.item_codes)))
         return left, left.T.tocsr()
     levels = data.rating_levels
-    used, columns = np.unique(data.item_codes * len(levels) + data.rating_codes, return_inverse=True)
+    used, columns = np.unique(
+        data.item_codes * len(levels) + data.rating_codes, return_inverse=True
+    )
     left = sp.csr_array((weights, (users, columns.astype(np.int32))), shape=(n_users, len(used)))
     near = sp.csr_array(np.abs(levels[:, None] - levels) <= delta + 1e-9, dtype=np.float32)
     widen = sp.kron(sp.eye_array(len(data.item_ids), dtype=np.float32), near, "csr")[used][:, used]
@@ -141,7 +154,13 @@ def one_hot(data: lcsrec.Interactions, delta: float | None) -> tuple[sp.csr_arra
 def similaripy_top(left: Any, right: Any, k: int, threads: int, rows: Any = None) -> Any:
     # One more than k, since the peers count a user as their own neighbour.
     return similaripy.dot_product(
-        left, right, k + 1, target_rows=rows, verbose=False, format_output="csr", num_threads=threads
+        left,
+        right,
+        k + 1,
+        target_rows=rows,
+        verbose=False,
+        format_output="csr",
+        num_threads=threads,
     )
 
 
@@ -149,7 +168,9 @@ def counting_forms(data: lcsrec.Interactions, delta: float | None, k: int, threa
     left, right = one_hot(data, delta)
     forms: Forms = {
         "similaripy": partial(similaripy_top, left, right, k, threads),
-        "sparse_dot_topn": partial(sp_matmul_topn, sp.csr_matrix(left), sp.csr_matrix(right), k + 1, n_threads=threads),
+        "sparse_dot_topn": partial(
+            sp_matmul_topn, sp.csr_matrix(left), sp.csr_matrix(right), k + 1, n_threads=threads
+        ),
     }
     if left.shape[0] ** 2 * left.shape[1] < _DENSE_FLOPS:
         dense = left.toarray()
@@ -182,7 +203,13 @@ def knn_lists(data: lcsrec.Interactions, k: int, n: int, threads: int) -> Forms:
 
     def alone() -> Any:
         return similaripy.dot_product(
-            weights(), ratings, n, filter_cols=ratings, verbose=False, format_output="csr", num_threads=threads
+            weights(),
+            ratings,
+            n,
+            filter_cols=ratings,
+            verbose=False,
+            format_output="csr",
+            num_threads=threads,
         )
 
     return {

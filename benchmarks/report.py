@@ -14,7 +14,9 @@ from timing import Result
 import lcsrec
 
 _PACKAGES = ("lcsrec", "numpy", "scipy", "rapidfuzz", "similaripy", "sparse_dot_topn")
-HEADER = "| Work | Threads | lcsrec | Peer | Its time | Ratio | Target | Note |\n" + "|---" * 8 + "|"
+HEADER = (
+    "| Work | Threads | lcsrec | Peer | Its time | Ratio | Target | Note |\n" + "|---" * 8 + "|"
+)
 
 
 def machine() -> dict[str, object]:
@@ -33,7 +35,9 @@ def machine() -> dict[str, object]:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    unit, scale = next(((u, s) for u, s in (("s", 1), ("ms", 1e3)) if seconds * s >= 1), ("µs", 1e6))
+    unit, scale = next(
+        ((u, s) for u, s in (("s", 1), ("ms", 1e3)) if seconds * s >= 1), ("µs", 1e6)
+    )
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
@@ -82,7 +86,9 @@ def chart(results: list[Result], path: Path) -> None:
         bars = axes.barh(places, [row.ratio - 1 for row in rows], height, left=1, label=label)
         axes.bar_label(bars, [f"{row.ratio:.1f}x" for row in rows], padding=2, fontsize=8)
     axes.set_yticks(range(len(works)), works, fontsize=9, parse_math=False)
-    axes.set(xscale="log", xlabel="times faster than the fastest peer", ylim=(len(works) - 0.5, -0.5))
+    axes.set(
+        xscale="log", xlabel="times faster than the fastest peer", ylim=(len(works) - 0.5, -0.5)
+    )
     axes.set_xlim(min(1, *(r.ratio for r in results)), 1.4 * max(r.ratio for r in results))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)

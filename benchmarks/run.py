@@ -22,8 +22,13 @@ def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
         if result.threads == 1:
             alone[result.work] = result.seconds
         elif result.threads == 2 and alone.get(result.work, 0) > 1:
-            gain, target = alone[result.work] / result.seconds, 1.9 if alone[result.work] > 10 else 1.7
-            result.note = "; ".join(filter(None, [result.note, f"{gain:.2f}x one thread (target {target})"]))
+            gain, target = (
+                alone[result.work] / result.seconds,
+                1.9 if alone[result.work] > 10 else 1.7,
+            )
+            result.note = "; ".join(
+                filter(None, [result.note, f"{gain:.2f}x one thread (target {target})"])
+            )
             result.missed |= gain < target
         yield result
 
@@ -47,7 +52,9 @@ def main() -> None:
     chosen = itertools.chain.from_iterable(parts[name] for name in options.only)
     results = []
     print(report.HEADER)
-    for result in with_scaling(headline.on_own_file(options.file, options.threads) if options.file else chosen):
+    for result in with_scaling(
+        headline.on_own_file(options.file, options.threads) if options.file else chosen
+    ):
         results.append(result)
         print(report.line(result), flush=True)
     report.write(results, options.out)

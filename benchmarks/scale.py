@@ -44,11 +44,15 @@ def peak_gigabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / _GIGABYTE
 
 
-def _million(file: Path, users: int, thread_counts: list[int], is_reference: bool) -> Iterator[Result]:
+def _million(
+    file: Path, users: int, thread_counts: list[int], is_reference: bool
+) -> Iterator[Result]:
     import peers
 
     apart(_generate, file, users, users // 10, 20 * users)
-    rows = np.sort(np.random.default_rng(0).choice(users, users // 200, replace=False)).astype(np.int32)
+    rows = np.sort(np.random.default_rng(0).choice(users, users // 200, replace=False)).astype(
+        np.int32
+    )
     for threads in thread_counts:
         seconds, peak, ours = apart(_neighbors, file, LCSSimilarity(delta=1), threads, rows)
         peer_seconds, theirs = apart(_similaripy, file, threads, rows)
@@ -56,10 +60,24 @@ def _million(file: Path, users: int, thread_counts: list[int], is_reference: boo
         work = f"Top-100, {users:,} users, δ=1"
         note = f"peak {peak:.2f} GB (target 4); the peer's time is scaled from {len(rows):,} rows"
         target = 3 if is_reference else None
-        yield Result(SECTION, work, seconds, threads, "similaripy", peer_seconds, target, note=note, missed=peak > 4)
-        timed, peak, _ = apart(_neighbors, file, LCSSimilarity(delta=1, order="time"), threads, rows)
+        yield Result(
+            SECTION,
+            work,
+            seconds,
+            threads,
+            "similaripy",
+            peer_seconds,
+            target,
+            note=note,
+            missed=peak > 4,
+        )
+        timed, peak, _ = apart(
+            _neighbors, file, LCSSimilarity(delta=1, order="time"), threads, rows
+        )
         note = f"peak {peak:.2f} GB; {timed / seconds:.2f}x the time in item order (target 4)"
-        yield Result(SECTION, f"{work}, time order", timed, threads, note=note, missed=timed > 4 * seconds)
+        yield Result(
+            SECTION, f"{work}, time order", timed, threads, note=note, missed=timed > 4 * seconds
+        )
 
 
 def _generate(file: Path, *shape: int) -> None:
@@ -71,7 +89,9 @@ def _load(file: Path) -> Any:
         return pickle.load(stream)
 
 
-def _neighbors(file: Path, similarity: LCSSimilarity, threads: int, rows: np.ndarray) -> tuple[float, float, np.ndarray]:
+def _neighbors(
+    file: Path, similarity: LCSSimilarity, threads: int, rows: np.ndarray
+) -> tuple[float, float, np.ndarray]:
     import peers
 
     data = _load(file).interactions

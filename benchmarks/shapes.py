@@ -41,12 +41,27 @@ def run(quick: bool, seed: int = 1) -> Iterator[Result]:
         best = min(times, key=times.__getitem__)
         loss = seconds / times[best]
         note = f"{loss:.2f}x the time of {best}, the best kernel (target {_MOST_LOSS})"
-        yield Result("Shapes", work, seconds, 1, "RapidFuzz", peer_seconds, 1, note=note, missed=loss > _MOST_LOSS)
+        if others is not None:
+            on_arrays, _ = median_time(partial(peers.cdist, seqs, others, 1), budget)
+            note += f"; {on_arrays / seconds:.1f}x RapidFuzz on the same arrays"
+        yield Result(
+            "Shapes",
+            work,
+            seconds,
+            1,
+            "RapidFuzz",
+            peer_seconds,
+            1,
+            note=note,
+            missed=loss > _MOST_LOSS,
+        )
 
 
 def _contenders(seqs: Sequences, others: Sequences | None) -> list[str]:
     problem = all_pairs._problem(seqs, others, 0, 0)
-    totals = {name: costs.cheapest(problem, name, None, True, False).total for name in costs.KERNELS[2:]}
+    totals = {
+        name: costs.cheapest(problem, name, None, True, False).total for name in costs.KERNELS[2:]
+    }
     return [name for name, total in totals.items() if total < _HOPELESS * min(totals.values())]
 
 
@@ -68,10 +83,20 @@ def _shapes(seed: int) -> Iterator[tuple[str, Sequences, Sequences | None]]:
         ["uniform", "skewed", "no repeats"],
     ):
         if kind != "no repeats" or length <= alphabet:
-            yield f"{count:,} × {length:,} of {alphabet:,}, {kind}", draw(count, length, alphabet, kind), None
+            yield (
+                f"{count:,} × {length:,} of {alphabet:,}, {kind}",
+                draw(count, length, alphabet, kind),
+                None,
+            )
     for alphabet in alphabets:
         seqs = draw(2000, 15, alphabet, "skewed") + draw(1, 100_000, alphabet, "skewed")
         yield f"one of 100,000 among 2,000 × 15 of {alphabet:,}", seqs, None
-    for (length, count), queries, alphabet in itertools.product([(20, 50_000), (500, 2000)], (3, 20), (4, 10**5)):
+    for (length, count), queries, alphabet in itertools.product(
+        [(20, 50_000), (500, 2000)], (3, 20), (4, 10**5)
+    ):
         work = f"{queries} queries against {count:,} × {length} of {alphabet:,}"
-        yield work, draw(queries, length, alphabet, "skewed"), draw(count, length, alphabet, "skewed")
+        yield (
+            work,
+            draw(queries, length, alphabet, "skewed"),
+            draw(count, length, alphabet, "skewed"),
+        )

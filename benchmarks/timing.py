@@ -44,16 +44,18 @@ def median_time(call: Callable[[], Any], budget: float = 1.0) -> tuple[float, An
         batch = int(2e-3 / max(once(call)[0], 1e-7)) + 1
         times = [once(lambda: _repeat(call, batch))[0] / batch for _ in range(15)]
         return statistics.median(times), answer
-    repeats = min(14, int(budget / first)) // 2 * 2
+    repeats = min(14 if first < 0.5 else 4, int(budget / first)) // 2 * 2
     return statistics.median([first, *(once(call)[0] for _ in range(repeats))]), answer
 
 
-def fastest(
-    forms: dict[str, Callable[[], Any]], budget: float = 1.0
-) -> tuple[str, float, Any]:
+def fastest(forms: dict[str, Callable[[], Any]], budget: float = 1.0) -> tuple[str, float, Any]:
     """The name, median time and answer of the fastest of a peer's forms."""
     first_times = {name: once(call)[0] for name, call in forms.items()} if len(forms) > 1 else {}
-    close = [name for name in forms if first_times.get(name, 0) <= 1.5 * min(first_times.values(), default=0)]
+    close = [
+        name
+        for name in forms
+        if first_times.get(name, 0) <= 1.5 * min(first_times.values(), default=0)
+    ]
     timed = ((name, *median_time(forms[name], budget)) for name in close)
     return min(timed, key=lambda form: form[1])
 

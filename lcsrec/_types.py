@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Codes = NDArray[np.int32]
 Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Id = int | str
 FilePath = str | os.PathLike[str]
 Check = Callable[[], None] | None

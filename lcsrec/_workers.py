@@ -1,10 +1,13 @@
 """Spreads blocks of work over joblib's workers: threads, unless the user has set a backend."""
 
+import atexit
 import os
 import queue
 import threading
-import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -17,9 +20,11 @@ Result = TypeVar("Result")
 
 # Costs are estimates in CPU cycles.
 _BLOCK_COST = 3e8  # short enough for a lively progress bar
-_THREAD_COST = 3e6  # measured: what it takes to start and stop one thread
-_BLOCKS_PER_WORKER = 6
+_THREAD_COST = 1e6  # measured: less than this does not repay waking a thread
 _MOST_ROWS = 4096  # bounds a block's working memory
+
+
+_idle_pools: list[tuple[int, Any]] = []
 
 
 class Block(NamedTuple):
@@ -49,27 +54,31 @@ class Workers:
         configured = joblib.parallel.get_active_backend()[1]
         if n_jobs in (None, -1) and configured is not None:
             n_jobs = configured
-        self._backend = joblib.parallel.get_active_backend(prefer="threads")[0]
-        self.share_memory = getattr(self._backend, "supports_sharedmem", False)
-        if self.share_memory and n_jobs == -1 and cost < _BLOCK_COST:
-            # Counting the cores of a container takes longer than a small job does.
-            n_jobs = min(os.cpu_count() or 1, 8)
-        self.count = self._backend.effective_n_jobs(n_jobs)
+        backend = joblib.parallel.get_active_backend(prefer="threads")[0]
+        self.share_memory = getattr(backend, "supports_sharedmem", False)
         if self.share_memory:
-            self.count = min(self.count, int(cost / _THREAD_COST))
+            count = _cores() if n_jobs == -1 else backend.effective_n_jobs(n_jobs)
+            self.count = min(count, int(cost / _THREAD_COST))
+        else:
+            self.count = backend.effective_n_jobs(n_jobs)
 
     def blocks(self, costs: Floats, multiple: int = 1) -> list[Block]:
-        """Cut rows into blocks of like cost, at multiples of `multiple`."""
+        """Cut rows into blocks by cost, at multiples of `multiple`, last rows first."""
         rows = len(costs)
         spent = np.concatenate([[0], np.cumsum(costs)])
-        wanted = max(spent[-1] / _BLOCK_COST, _BLOCKS_PER_WORKER * (self.count - 1))
-        if wanted < 2 and rows <= _MOST_ROWS:
+        if self.count == 1 and spent[-1] < _BLOCK_COST and rows <= _MOST_ROWS:
             return [Block(0, rows, spent[-1])] if rows else []
-        marks = np.linspace(0, spent[-1], int(min(wanted, rows)) + 1)[1:-1]
+        # Blocks shrink toward the first row, which runs last, so that workers end together.
+        marks, left = [], spent[-1]
+        while left > _THREAD_COST and len(marks) < rows:
+            left -= max(
+                _THREAD_COST, min(max(_BLOCK_COST, spent[-1] / rows), left / (2 * self.count - 1))
+            )
+            marks.append(left)
         by_cost = np.searchsorted(spent, marks) // multiple * multiple
         bounds = np.unique(np.concatenate([by_cost, np.arange(0, rows, _MOST_ROWS), [rows]]))
         shares = np.diff(spent[bounds])
-        return list(map(Block, bounds[:-1].tolist(), bounds[1:].tolist(), shares.tolist()))
+        return list(map(Block, bounds[:-1].tolist(), bounds[1:].tolist(), shares.tolist()))[::-1]
 
     def run(
         self, task: Callable[[Job, Block, Check], Result], job: Job, blocks: Sequence[Block]
@@ -102,41 +111,80 @@ class Workers:
     def _on_threads(
         self, task: Callable[[Job, Block, Check], Result], job: Job, blocks: Sequence[Block]
     ) -> Iterator[tuple[Block, Result]]:
-        # joblib polls for results every 10 ms, longer than many jobs take, so a queue brings them.
-        from joblib import Parallel, delayed
-
         finished: queue.SimpleQueue[tuple[Block, Result] | BaseException] = queue.SimpleQueue()
         cancelled = threading.Event()
-        waiting = list(reversed(blocks))
+        waiting = deque(blocks)
 
         def check() -> None:
             if cancelled.is_set():
                 raise _Cancelled
 
         def work() -> None:
-            while not cancelled.is_set():
-                try:
-                    block = waiting.pop()
-                except IndexError:
-                    return
-                try:
+            try:
+                while not cancelled.is_set() and (block := _next_block(waiting)):
                     finished.put((block, task(job, block, check)))
-                except BaseException as error:
-                    finished.put(error)
+            except BaseException as error:
+                finished.put(error)
 
-        count = min(self.count, len(blocks))
-        parallel = Parallel(count, backend="threading", return_as="generator")
-        threads = parallel(delayed(work)() for _ in range(count))
-        try:
-            for _ in blocks:
-                outcome = finished.get()
-                if isinstance(outcome, BaseException):
-                    raise outcome
-                yield outcome
-        finally:
-            cancelled.set()
-            time.sleep(1e-4)  # lets the threads report, so that joblib need not wait for them
-            list(threads)
+        with _threads(self.count) as pool:
+            started = []
+            try:
+                for _ in range(min(self.count, len(blocks))):
+                    started.append(pool.submit(work))
+                for _ in blocks:
+                    outcome = finished.get()
+                    if isinstance(outcome, BaseException):
+                        raise outcome
+                    yield outcome
+            finally:
+                cancelled.set()
+                for thread in started:
+                    thread.wait()
+
+
+def _next_block(waiting: deque[Block]) -> Block | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[Any]:
+    """A pool of joblib's threads, kept for the next call.
+
+    `joblib.Parallel` would start new threads and poll them every 10 ms, longer than many jobs take.
+    """
+    from joblib.parallel import ThreadingBackend
+
+    try:
+        size, pool = _idle_pools.pop()
+    except IndexError:
+        size, pool = 0, ThreadingBackend()
+    if size < count:
+        pool.terminate()
+        size = pool.configure(count)
+    try:
+        yield pool
+    finally:
+        _idle_pools.append((size, pool))
+
+
+@atexit.register
+def _close_pools() -> None:
+    while _idle_pools:
+        _idle_pools.pop()[1].terminate()
+
+
+# A forked child would inherit the pools without their threads.
+os.register_at_fork(before=_close_pools)
+
+
+@cache
+def _cores() -> int:
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def _with_bar(

@@ -365,6 +365,17 @@ def match_ranges(const int64_t[::1] symbols, uint64_t delta):
     return ranges[0], ranges[1]
 
 
+def pack(const int32_t[::1] keys, const int32_t[::1] levels, int64_t width):
+    """key × width + level."""
+    symbols = np.empty(keys.shape[0], np.int64)
+    cdef int64_t[::1] view = symbols
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(keys.shape[0]):
+            view[i] = keys[i] * width + levels[i]
+    return symbols
+
+
 def extend(
     const int32_t[::1] items, const int32_t[::1] levels, int64_t width,
     const int64_t[::1] starts, const int64_t[::1] stops, const int32_t[::1] keys, Py_ssize_t total,

@@ -4,7 +4,7 @@
 # the vector units busy.
 
 cdef enum:
-    STREAMS = 4
+    STREAMS = 3 + (LANES >> 3)  # measured: 4 with the 32 registers of AVX-512
 
 cdef struct Stream:
     Vector state[STRIP]

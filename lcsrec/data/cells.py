@@ -129,7 +129,9 @@ def read_times(table: Table, columns: list[int], time_format: str | None) -> Arr
         integers = read_plain_integers(table, columns[0])
         if integers is not None:
             return compact_dates(integers)
-    text = f"trim(concat_ws(' ', {', '.join(map(table.text, columns))}))"
+    text = " || ' ' || ".join(map(table.text, columns))
+    if table.first_row(f"{text} LIKE ' %' OR {text} LIKE '% '") is not None:  # trimming is slow
+        text = f"trim({text})"
     return parse_times(table.database, text, "rows", time_format, blame)
 
 

@@ -46,29 +46,16 @@ def parse_times(
     if time_format is not None:
         moments = select(f"epoch_us(try_strptime({text}, {literal(time_format)}))")
         return _complete(moments, blame, f"does not fit {time_format!r}").view("M8[us]")
-    whole = select(
-        f"CASE WHEN regexp_full_match({text}, '-?\\d+(\\.0*)?') THEN TRY_CAST({text} AS BIGINT) END"
-    )
-    if not np.ma.is_masked(whole):
-        return compact_dates(np.asarray(whole))
-    numbers = select(f"TRY_CAST(replace({text}, ',', '.') AS DOUBLE)")
-    if np.ma.count(numbers) * 2 > len(numbers):
-        mangled = select(f"regexp_matches({text}, '^\\d([.,]\\d{{1,5}})?E\\+')")
-        if np.ma.any(mangled):
-            raise blame(
-                int(np.ma.argmax(mangled)), "was rounded by a spreadsheet; export it in full"
-            )
-        return _complete(
-            np.ma.masked_invalid(numbers), blame, "is not a number, as the other times are"
-        )
-
+    start = f"(SELECT {text} AS t FROM {source} LIMIT 100)"
+    [[is_numeric]] = database.run(f"SELECT 2 * count({_as_number('t')}) > count(*) FROM {start}")
+    if is_numeric:
+        return _numeric(select, text, blame)
     year_first = f"regexp_matches({text}, '^\\d{{4}}[-/]')"
     moments = select(f"CASE WHEN {year_first} THEN epoch_us(TRY_CAST({text} AS TIMESTAMPTZ)) END")
     if np.ma.is_masked(moments):
         moments = _spelled(database, text, source, moments, blame)
-    finer = select(
-        f"rpad(regexp_extract({text}, ':\\d\\d\\.\\d{{6}}(\\d{{1,3}})', 1), 3, '0')::INT"
-    )
+    digits = f"regexp_extract({text}, ':\\d\\d\\.\\d{{6}}(\\d{{1,3}})', 1)"
+    finer = select(f"CASE WHEN strlen({text}) > 26 THEN rpad({digits}, 3, '0')::INT ELSE 0 END")
     moments = np.asarray(moments)
     return (moments * 1000 + finer).view("M8[ns]") if finer.any() else moments.view("M8[us]")
 
@@ -98,6 +85,22 @@ def from_parts(parts: Sequence[Array], blame: Blame) -> Array:
     if wrong.any():
         raise blame(int(wrong.argmax()), "is not a date")
     return moments
+
+
+def _as_number(text: str) -> str:
+    return f"TRY_CAST(replace({text}, ',', '.') AS DOUBLE)"
+
+
+def _numeric(select: Callable[[str], Array], text: str, blame: Blame) -> Array:
+    is_whole = f"regexp_full_match({text}, '-?\\d+(\\.0*)?')"
+    whole = select(f"CASE WHEN {is_whole} THEN TRY_CAST({text} AS BIGINT) END")
+    if not np.ma.is_masked(whole):
+        return compact_dates(np.asarray(whole))
+    rounded = select(f"regexp_matches({text}, '^\\d([.,]\\d{{1,5}})?E\\+')")
+    if np.ma.any(rounded):
+        raise blame(int(np.ma.argmax(rounded)), "was rounded by a spreadsheet; export it in full")
+    numbers = np.ma.masked_invalid(select(_as_number(text)))
+    return _complete(numbers, blame, "is not a number, as the other times are")
 
 
 def _complete(column: Array, blame: Blame, problem: str) -> Array:

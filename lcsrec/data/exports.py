@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from lcsrec._types import Array, FilePath
 from lcsrec.data import cells
 from lcsrec.data.atomic import check_file_target, replacing
@@ -60,27 +62,35 @@ def _gather(
     escape: bool,
 ) -> str:
     """A query for all chunks. Each but the last is set aside on disk, so memory stays bounded."""
+    texts = {name: ids for name, ids in vocabularies.items() if ids.is_text}
     parts: list[str] = []
     names: list[str] = []
+    written = 0
     for chunk in chunks:
         if names:
             parts.append(literal(database.folder / f"{len(parts)}.parquet"))
             database.run(f"COPY chunk TO {parts[-1]}")
-        names = list(chunk)
-        for name, ids in vocabularies.items():
-            if not ids.is_text:
-                chunk[name] = ids.take(chunk[name])
+        names, size = list(chunk), len(next(iter(chunk.values())))
+        chunk |= {
+            name: ids.take(chunk[name]) for name, ids in vocabularies.items() if name not in texts
+        }
+        if texts:
+            chunk["place"] = np.arange(written, written + size)
+        written += size
         database.connection.register("chunk", chunk)
-    columns = []
-    for name in names:
-        if name in vocabularies and vocabularies[name].is_text:
-            texts = vocabularies[name].array.tolist()
-            texts = list(map(as_spreadsheet_text, texts)) if escape else texts
-            columns.append(f'{database.text_list(texts)}["{name}" + 1] AS "{name}"')
-        else:
-            columns.append(f'"{name}"')
     earlier = f"FROM read_parquet([{', '.join(parts)}]) UNION ALL " if parts else ""
-    return f"SELECT {', '.join(columns)} FROM ({earlier}FROM chunk)"
+    columns = [f'"{name}_ids".id AS "{name}"' if name in texts else f'"{name}"' for name in names]
+    query = f"SELECT {', '.join(columns)} FROM ({earlier}FROM chunk) AS entries"
+    for name, ids in texts.items():
+        listed = database.text_list(
+            [as_spreadsheet_text(id_) if escape else id_ for id_ in ids.array]
+        )
+        database.run(
+            f'CREATE TABLE "{name}_ids" AS SELECT unnest({listed}) AS id, '
+            f"unnest(range({len(ids)})) AS code"
+        )
+        query += f' JOIN "{name}_ids" ON entries."{name}" = "{name}_ids".code'
+    return f"{query} ORDER BY place" if texts else query
 
 
 def read_written_ids(table: Table, columns: list[int]) -> list[Array] | list[Coded]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcsrec._kernels import _arrays, simd
+from lcsrec._kernels import simd
 from lcsrec._types import Floats
 from lcsrec.similarity.indexes import popular_codes, tile_size
 from lcsrec.similarity.problem import Problem
@@ -46,7 +46,7 @@ def _handing_over(problem: Problem, k: int | None, mirror: bool) -> float:
     n = len(problem.targets.ids)
     if k is None:
         return (1.8 if mirror else 0.5) * n
-    return 80 * min(k, n) + (2 * n + 100 * min(k, n) if mirror else 0)
+    return 80 * min(k, n) + (3 * n + 150 * min(k, n) if mirror else 0)
 
 
 def _two_row(problem: Problem, k: int | None, mirror: bool) -> Estimate:
@@ -91,11 +91,11 @@ def _postings_setup(problem: Problem) -> tuple[float, Floats]:
 def _sparse(problem: Problem, k: int | None, mirror: bool) -> Estimate:
     lengths = problem.targets.lengths
     setup, overhead = _postings_setup(problem)
-    match_costs = lengths * np.where(lengths <= 64, 6.0, np.where(lengths <= 4096, 24, 30))
+    match_costs = lengths * np.where(lengths <= 64, 7.0, np.where(lengths <= 4096, 24, 30))
     per_match = (
         np.cumsum(match_costs) - match_costs if mirror else match_costs.sum()
     ) / lengths.sum()
-    costs = problem.matches * per_match + 2 * overhead
+    costs = problem.matches * per_match + (2 if k is None else 4) * overhead
     if not problem.distinct and (problem.stops - problem.lows > 1).any():
         costs += problem.matches * 8 * np.log2(2 + problem.matches / problem.queries.lengths)
     if k is None:
@@ -119,7 +119,7 @@ def _count(problem: Problem, k: int | None, mirror: bool) -> Estimate:
         overlap = problem.matches / n
         doubtful = n * np.minimum(1, overlap**2 * typical / mean / 2)
         if k is not None:
-            doubtful = np.minimum(doubtful, 4 * k + n * np.minimum(1, (overlap / 6) ** 2))
+            doubtful = np.minimum(doubtful, 3 * k + n * np.minimum(1, (overlap / 6) ** 2))
         text = np.where(overlap > 1, mean, typical) if k is None else mean
         costs += doubtful * (100 + text * np.minimum(4 + m / _LANES, 30 + m / (16 * _LANES)))
     return Estimate("count", mirror, costs, setup + 3 * problem.reach[popular].sum())

@@ -101,7 +101,7 @@ class Engine:
         index = self._index(problem, estimate.kernel)
         job = _Job(problem, estimate.kernel, estimate.mirror, index, output)
         # The longest go first: they are the hardest to share out, and they raise the bars early.
-        blocks = workers.blocks(estimate.per_query, _BATCH)[::-1]
+        blocks = workers.blocks(estimate.per_query, _BATCH)
         if not workers.share_memory:
             for block, parts in workers.run(_compute_apart, job, blocks):
                 for array, part in zip(arrays, parts, strict=True):

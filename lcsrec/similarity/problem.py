@@ -78,7 +78,7 @@ class Problem:
 
     def per_query(self, by_code: Floats) -> Floats:
         """Roughly, for each query, the sum of a quantity over its symbols."""
-        return self.queries.lengths * float((self.uses * by_code).sum() / self.uses.sum())
+        return self.queries.lengths * float(np.einsum("i,i", self.uses, by_code) / self.uses.sum())
 
     @cached_property
     def matches(self) -> Floats:

@@ -121,9 +121,10 @@ def build_sequences(
     index: Ids | None = None
     if isinstance(source, str):
         index = data.item_index if source == "item" else None
-        symbols = np.multiply(items, 0 if index is None else width, dtype=np.int64)
-        if levels is not None:
-            symbols += levels
+        if levels is None:
+            symbols = items.astype(np.int64)
+        else:
+            symbols = _arrays.pack(items, levels, 0 if index is None else width)
     else:
         if not isinstance(source, ItemFeatures):
             source = ItemFeatures.from_function(source, data.item_index)
