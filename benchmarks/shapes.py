@@ -33,6 +33,7 @@ def run(quick: bool, seed: int = 1) -> Iterator[Result]:
             _, peer_seconds, theirs = fastest(forms, budget)
             equals = partial(np.array_equal, theirs)
         times = {}
+        lcsrec.lcs_matrix(seqs, others, n_jobs=1)  # the first touch of fresh pages is erratic
         for kernel in ["auto", *_contenders(seqs, others)]:
             call = partial(lcsrec.lcs_matrix, seqs, others, n_jobs=1, kernel=kernel)
             times[kernel], matrix = median_time(call, budget)

@@ -69,7 +69,8 @@ class Workers:
         if self.count == 1 and spent[-1] < _BLOCK_COST and rows <= _MOST_ROWS:
             return [Block(0, rows, spent[-1])] if rows else []
         # Blocks shrink toward the first row, which runs last, so that workers end together.
-        marks, left = [], spent[-1]
+        marks: list[float] = []
+        left = spent[-1]
         while left > _THREAD_COST and len(marks) < rows:
             left -= max(
                 _THREAD_COST, min(max(_BLOCK_COST, spent[-1] / rows), left / (2 * self.count - 1))

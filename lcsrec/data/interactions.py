@@ -249,6 +249,7 @@ class Interactions:
     def weights(self) -> Rows:
         """Each user's distinct items, with the latest rating, else log(1 + total count), else 1."""
         ratings = self.ratings
+        values: Floats
         items = self.item_codes[self.pair_offsets[:-1]] if self.has_repeats else self.item_codes
         if ratings is not None and self.has_repeats:
             latest = np.ones(len(self))

@@ -59,7 +59,7 @@ class Rows(NamedTuple):
         offsets, columns, values = self.packed()
         index_type = np.int32 if offsets[-1] < 2**31 else np.int64
         matrix = csr_array(
-            (np.array(values), columns.astype(index_type), offsets.astype(index_type)),
+            (np.array(values, np.float64), columns.astype(index_type), offsets.astype(index_type)),
             shape=(len(self.starts), width),
         )
         matrix.sort_indices()
