@@ -1,13 +1,18 @@
 """Exact, fast longest-common-subsequence similarity and recommendation."""
 
+from lcsrec import baselines, datasets, evaluation, precompute
 from lcsrec._kernels import INSTRUCTION_SET
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
-from lcsrec.data.readers import read_features, read_interactions
+from lcsrec.data.readers import read_features, read_interactions, read_titles
+from lcsrec.data.store import StoreError
 from lcsrec.data.synthetic import synthetic_data
+from lcsrec.evaluation.runs import cross_validate, evaluate
 from lcsrec.recommenders.base import Recommender
+from lcsrec.recommenders.item_knn import ItemKNN
 from lcsrec.recommenders.knn import UserKNN
 from lcsrec.similarity.all_pairs import lcs_matrix, lcs_neighbors
+from lcsrec.similarity.dense import Blend
 from lcsrec.similarity.lcs import LCSSimilarity
 from lcsrec.similarity.neighbors import Neighbors
 from lcsrec.similarity.pair import lcs_alignment, lcs_length
@@ -19,8 +24,10 @@ __version__ = "0.1.0"
 
 __all__ = [
     "INSTRUCTION_SET",
+    "Blend",
     "Interactions",
     "ItemFeatures",
+    "ItemKNN",
     "LCSSimilarity",
     "Neighbors",
     "Ranking",
@@ -28,12 +35,20 @@ __all__ = [
     "Recommender",
     "Sequences",
     "Similarity",
+    "StoreError",
     "UserKNN",
+    "baselines",
+    "cross_validate",
+    "datasets",
+    "evaluate",
+    "evaluation",
     "lcs_alignment",
     "lcs_length",
     "lcs_matrix",
     "lcs_neighbors",
+    "precompute",
     "read_features",
     "read_interactions",
+    "read_titles",
     "synthetic_data",
 ]

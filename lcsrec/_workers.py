@@ -5,8 +5,9 @@ import os
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 _BLOCK_COST = 3e8  # short enough for a lively progress bar
 _THREAD_COST = 1e6  # measured: less than this does not repay waking a thread
 _MOST_ROWS = 4096  # bounds a block's working memory
+_MOST_LOSSES = 3  # of a cluster's copy of the data, with no block finished in between
 
 
 _idle_pools: list[tuple[int, Any]] = []
@@ -38,9 +40,14 @@ class _Cancelled(Exception):
 
 
 class Workers:
-    """The workers of one call. `n_jobs` counts as in joblib: -1 is every core."""
+    """The workers of one call. `n_jobs` counts as in joblib: -1 is every core.
 
-    def __init__(self, n_jobs: int | None, cost: float, progress: bool = False) -> None:
+    `local` work stays on this process's threads, whatever the backend.
+    """
+
+    def __init__(
+        self, n_jobs: int | None, cost: float, progress: bool = False, *, local: bool = False
+    ) -> None:
         if n_jobs is not None and whole_number("n_jobs", n_jobs, -(2**31)) == 0:
             raise ValueError("n_jobs must be a number of workers, or -1 for every core, not 0")
         self.progress = progress
@@ -56,7 +63,8 @@ class Workers:
             n_jobs = configured
         backend = joblib.parallel.get_active_backend(prefer="threads")[0]
         self.share_memory = getattr(backend, "supports_sharedmem", False)
-        if self.share_memory:
+        if self.share_memory or local:
+            self.share_memory = True
             count = _cores() if n_jobs == -1 else backend.effective_n_jobs(n_jobs)
             self.count = min(count, int(cost / _THREAD_COST))
         else:
@@ -82,14 +90,22 @@ class Workers:
         return list(map(Block, bounds[:-1].tolist(), bounds[1:].tolist(), shares.tolist()))[::-1]
 
     def run(
-        self, task: Callable[[Job, Block, Check], Result], job: Job, blocks: Sequence[Block]
-    ) -> Iterator[tuple[Block, Result]]:
-        """Yield each block with the result of `task(job, block, check)`, as they finish."""
-        results: Iterator[tuple[Block, Result]]
+        self,
+        task: Callable[[Job, Block, Check], Result],
+        job: Job,
+        blocks: Sequence[Block],
+        *,
+        in_order: bool = False,
+    ) -> Generator[tuple[Block, Result], None, None]:
+        """Yield each block with the result of `task(job, block, check)`, as they finish.
+
+        `in_order` keeps the blocks' order, and lets threads run only a little ahead of the reader.
+        """
+        results: Generator[tuple[Block, Result], None, None]
         if not self.share_memory:
             results = self._on_backend(task, job, blocks)
         elif min(self.count, len(blocks)) > 1:
-            results = self._on_threads(task, job, blocks)
+            results = self._on_threads(task, job, blocks, in_order)
         else:
             results = ((block, task(job, block, None)) for block in blocks)
         return _with_bar(results, blocks) if self.progress else results
@@ -102,19 +118,34 @@ class Workers:
 
     def _on_backend(
         self, task: Callable[[Job, Block, Check], Result], job: Job, blocks: Sequence[Block]
-    ) -> Iterator[tuple[Block, Result]]:
+    ) -> Generator[tuple[Block, Result], None, None]:
         from joblib import Parallel, delayed
 
-        parallel = Parallel(self.count, return_as="generator", batch_size=1)
-        results = parallel(delayed(task)(job, block, None) for block in blocks)
-        yield from zip(blocks, results, strict=True)
+        done = losses = 0
+        while done < len(blocks):
+            parallel = Parallel(max(2, self.count), return_as="generator", batch_size=1)
+            try:
+                for result in parallel([delayed(task)(job, b, None) for b in blocks[done:]]):
+                    yield blocks[done], result
+                    done, losses = done + 1, 0
+            except CancelledError:
+                # Dask reruns a dead worker's tasks, but not if it held the only copy of the job.
+                losses += 1
+                if losses == _MOST_LOSSES:
+                    raise OSError("the cluster keeps losing its workers") from None
 
     def _on_threads(
-        self, task: Callable[[Job, Block, Check], Result], job: Job, blocks: Sequence[Block]
-    ) -> Iterator[tuple[Block, Result]]:
+        self,
+        task: Callable[[Job, Block, Check], Result],
+        job: Job,
+        blocks: Sequence[Block],
+        in_order: bool,
+    ) -> Generator[tuple[Block, Result], None, None]:
         finished: queue.SimpleQueue[tuple[Block, Result] | BaseException] = queue.SimpleQueue()
         cancelled = threading.Event()
         waiting = deque(blocks)
+        room = threading.Semaphore(3 * self.count if in_order else len(blocks) + self.count)
+        early: dict[Block, Result] = {}
 
         def check() -> None:
             if cancelled.is_set():
@@ -122,7 +153,7 @@ class Workers:
 
         def work() -> None:
             try:
-                while not cancelled.is_set() and (block := _next_block(waiting)):
+                while room.acquire() and not cancelled.is_set() and (block := _next_block(waiting)):
                     finished.put((block, task(job, block, check)))
             except BaseException as error:
                 finished.put(error)
@@ -132,13 +163,17 @@ class Workers:
             try:
                 for _ in range(min(self.count, len(blocks))):
                     started.append(pool.submit(work))
-                for _ in blocks:
-                    outcome = finished.get()
-                    if isinstance(outcome, BaseException):
-                        raise outcome
-                    yield outcome
+                for due in blocks:
+                    while not (due in early if in_order else early):
+                        outcome = finished.get()
+                        if isinstance(outcome, BaseException):
+                            raise outcome
+                        early[outcome[0]] = outcome[1]
+                    yield (due, early.pop(due)) if in_order else early.popitem()
+                    room.release()
             finally:
                 cancelled.set()
+                room.release(self.count)
                 for thread in started:
                     thread.wait()
 
@@ -189,12 +224,13 @@ def _cores() -> int:
 
 
 def _with_bar(
-    results: Iterator[tuple[Block, Result]], blocks: Sequence[Block]
-) -> Iterator[tuple[Block, Result]]:
+    results: Generator[tuple[Block, Result], None, None], blocks: Sequence[Block]
+) -> Generator[tuple[Block, Result], None, None]:
     from tqdm import tqdm
 
     total = sum(block.cost for block in blocks)
-    with tqdm(total=total, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", leave=False) as bar:
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    with closing(results), tqdm(total=total, bar_format=layout, leave=False) as bar:
         for block, result in results:
             bar.update(min(block.cost, total - bar.n))
             yield block, result

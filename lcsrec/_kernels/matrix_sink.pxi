@@ -81,6 +81,26 @@ cdef int write_row(
     return 0
 
 
+def normalize(
+    const int32_t[:, ::1] lengths, const int32_t[::1] row_sizes, const int32_t[::1] column_sizes,
+    int form, int64_t confidence,
+):
+    """The similarities of lengths that were computed earlier."""
+    matrix = np.empty((lengths.shape[0], lengths.shape[1]))
+    cdef double[:, ::1] scores = matrix
+    cdef int32_t least = min(max(1, confidence), INT32_MAX)
+    cdef Py_ssize_t i, j
+    cdef double m
+    with nogil:
+        for i in range(lengths.shape[0]):
+            m = max(1, row_sizes[i])
+            for j in range(lengths.shape[1]):
+                scores[i, j] = normalized(
+                    form, lengths[i, j] * (lengths[i, j] >= least), m, max(1, column_sizes[j])
+                )
+    return matrix
+
+
 def mirror_rows(Cell[:, ::1] matrix, Py_ssize_t first, Py_ssize_t stop):
     """Complete these rows and their columns, where each pair is set on one side only."""
     # The far tile passes through a buffer, so that the matrix is only ever walked along its rows.

@@ -9,6 +9,7 @@
 cdef class TopSink(Sink):
     """The best targets of the queries from first up to stop, into row id of the arrays.
 
+    `least` has the lowest score that counts for each of them.
     A mirroring kernel also adds to its targets' lists. Then all threads share one sink, and
     `close_mirrored` follows their work.
     """
@@ -23,7 +24,7 @@ cdef class TopSink(Sink):
     cdef Py_ssize_t first, n_lists, n_locks
 
     def __init__(
-        self, ids, scores, sizes, int form, int64_t confidence, double least,
+        self, ids, scores, sizes, int form, int64_t confidence, const double[:] least,
         Py_ssize_t first, Py_ssize_t stop,
     ):
         cdef Py_ssize_t i
@@ -34,7 +35,7 @@ cdef class TopSink(Sink):
         self.bars = <double*>self.arena.zeros(stop - first, sizeof(double))
         self.n_lists = stop - first
         for i in range(self.n_lists):
-            reset(self.lists + i, self.ids.shape[1], least)
+            reset(self.lists + i, self.ids.shape[1], least[i])
         self.locks = <PyThread_type_lock*>self.arena.zeros(
             self.n_lists // LOCK_STRIPE + 1, sizeof(PyThread_type_lock)
         )

@@ -34,6 +34,4 @@ def neighbors(
     found = similarity.neighbors(data, k, jobs, progress=options.on_terminal())
     seconds = time.perf_counter() - started
     found.save(output)
-    options.say(
-        f"wrote {found.rows.sizes.sum():,} neighbours to {output} (found in {seconds:.2f} s)"
-    )
+    options.say(f"wrote {found.sizes.sum():,} neighbours to {output} (found in {seconds:.2f} s)")

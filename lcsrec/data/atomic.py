@@ -10,15 +10,20 @@ from pathlib import Path
 from lcsrec._types import FilePath
 
 
-def check_file_target(path: FilePath) -> Path:
-    """The real path to write, once it is known that a file can go there."""
+def real_target(path: FilePath) -> Path:
+    """The real path to write, once it is known that its folder can take it."""
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: the folder {target.parent} does not exist")
-    if target.exists() and not target.is_file():
-        raise FileExistsError(f"cannot write {path}: it exists and is not a file")
     if not os.access(target.parent, os.W_OK):
         raise PermissionError(f"cannot write {path}: its folder is read-only")
+    return target
+
+
+def check_file_target(path: FilePath) -> Path:
+    target = real_target(path)
+    if target.exists() and not target.is_file():
+        raise FileExistsError(f"cannot write {path}: it exists and is not a file")
     return target
 
 

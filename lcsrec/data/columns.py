@@ -33,6 +33,7 @@ _NAMES = {
         {"timestamp", "unixtime", "unixreviewtime", "epoch", "ts", "datetime"},
         {"time", "times", "date", "ratedat", "createdat"},
     ],
+    "title": [{"title", "movietitle", "itemtitle"}, {"name", "itemname", "artistname", "label"}],
     "feature": [
         {
             f"{noun}{end}"
@@ -49,6 +50,7 @@ _LOOSE = {
         r"^timestamp|(timestamp|datetime)$|^(event|rating|rated|review)(time|date)$"
     ),
 }
+_REQUIRED = ("user", "item", "feature", "title")
 _DOUBTFUL = {"value", "val", "preference", "pref", "strength", "feedback", "vote", "points"}
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
 NO_FEATURES = "(no genres listed)"
@@ -74,7 +76,7 @@ def named_roles(names: Sequence[str], named: Mapping[str, Column]) -> Roles:
     """The roles that the caller has decided."""
     roles: Roles = {}
     for role, column in named.items():
-        if column is False and role not in ("user", "item", "feature"):
+        if column is False and role not in _REQUIRED:
             roles[role] = []
         elif isinstance(column, str | int):
             roles[role] = [_find(names, column, role)]
@@ -95,9 +97,9 @@ def roles_by_name(names: Sequence[str], named: Mapping[str, Column]) -> Roles:
     for role in named:
         if role not in roles:
             roles[role] = _by_usual_name(names, role, unused(names, roles))
-    if "feature" in roles:
-        _complete_feature_roles(names, roles, named["item"] is not None)
-    for role in ("user", "item", "feature"):
+    if "user" not in roles:
+        _complete_item_roles(names, roles, named["item"] is not None)
+    for role in _REQUIRED:
         if roles.get(role) == []:
             raise ValueError(
                 f"cannot tell which column holds the {role}s among {listed(names)}; name it with "
@@ -125,6 +127,9 @@ def roles_by_content(kinds: Sequence[str], named: Mapping[str, Column]) -> Roles
     def left(*wanted: str) -> list[int]:
         return [i for i in unused(names, roles) if kinds[i] in wanted]
 
+    if "title" in named:
+        roles.setdefault("title", left("text")[:1] or unused(names, roles)[:1])
+        return roles
     if "feature" in named:
         if "feature" not in roles:
             found = left("joined") or left("small", "large", "time", "text")
@@ -189,10 +194,12 @@ def _by_usual_name(names: Sequence[str], role: str, free: list[int]) -> list[int
     return _only(names, [i for i in free if loose and loose.search(simple[i])], role)
 
 
-def _complete_feature_roles(names: Sequence[str], roles: Roles, item_named: bool) -> None:
+def _complete_item_roles(names: Sequence[str], roles: Roles, item_named: bool) -> None:
+    """In a table about items, "id" is the item's, and a lone other column is what it is about."""
     ids = [i for i in unused(names, roles) if simplified(names[i]) == "id"]
     if ids and not item_named and all(simplified(names[i]) == "title" for i in roles["item"]):
         roles["item"] = ids[:1]
     others = [i for i in unused(names, roles) if names[i]]
-    if roles["item"] and not roles["feature"] and len(others) == 1:
-        roles["feature"] = others
+    about = "feature" if "feature" in roles else "title"
+    if roles["item"] and not roles[about] and len(others) == 1:
+        roles[about] = others

@@ -1,8 +1,9 @@
 """Tables of results, written as CSV, TSV or Parquet, and their ids read back."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _FORMATS = {
     ".tsv": "FORMAT csv, DELIMITER '\t'",
     ".parquet": "FORMAT parquet",
 }
-TABLE_SUFFIXES = tuple(_FORMATS)
+FILE_SUFFIXES = (*_FORMATS, ".npz")
 # What a spreadsheet would run. Apostrophes before it count too, so that escaping can be undone.
 _FORMULA = re.compile(r"['\s]*[=+\-@]|'*[\t\r]")
 
@@ -31,9 +32,9 @@ def suffix_of(path: FilePath) -> str:
     return Path(path).suffix.lower()
 
 
-def check_table_target(path: FilePath) -> None:
-    if suffix_of(path) not in _FORMATS:
-        raise ValueError(f"{path} must end in one of {', '.join(_FORMATS)}")
+def check_table_target(path: FilePath, suffixes: Collection[str] = tuple(_FORMATS)) -> None:
+    if suffix_of(path) not in suffixes:
+        raise ValueError(f"{path} must end in one of {', '.join(suffixes)}")
     check_file_target(path)
 
 
@@ -53,6 +54,15 @@ def write_table(
             )
         except duckdb.IOException as error:
             raise OSError(f"cannot write {path}: {str(error).rsplit(': ', 1)[-1]}") from None
+
+
+def write_npz(path: FilePath, matrix: Any, rows: Ids, columns: Ids) -> None:
+    """The arrays of `scipy.sparse.save_npz`, and two more for the ids."""
+    arrays = {name: getattr(matrix, name) for name in ("data", "indices", "indptr", "shape")}
+    for name, ids in ("row_ids", rows), ("column_ids", columns):
+        arrays[name] = ids.array.astype(str) if ids.is_text else ids.array
+    with replacing(path) as draft, draft.open("wb") as stream:
+        np.savez(stream, format=b"csr", _is_array=True, **arrays)
 
 
 def _gather(

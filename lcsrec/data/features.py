@@ -51,9 +51,18 @@ class ItemFeatures:
         cls, matrix: Any, *, item_ids: ArrayLike | None = None, feature_ids: ArrayLike | None = None
     ) -> "ItemFeatures":
         """From the non-zero entries of a SciPy sparse matrix of items by features."""
-        features = cls.__new__(cls)
-        features._fill(*sparse_entries(matrix, item_ids, feature_ids, "item", "feature", None)[0])
-        return features
+        return cls.from_codes(
+            *sparse_entries(matrix, item_ids, feature_ids, "item", "feature", None)[0]
+        )
+
+    @classmethod
+    def from_codes(
+        cls, item_index: Ids, items: Codes, feature_index: Ids, features: Codes
+    ) -> "ItemFeatures":
+        """From positions in given vocabularies."""
+        made = cls.__new__(cls)
+        made._fill(item_index, items, feature_index, features)
+        return made
 
     @classmethod
     def from_function(cls, extend: Callable[[Any], Iterable[Id]], items: Ids) -> "ItemFeatures":

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from xxhash import xxh3_64_intdigest, xxh3_128
 
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Codes, Id
@@ -60,6 +61,22 @@ class Ids:
 
     def take(self, positions: Array) -> Array:
         return self._array[positions]
+
+    @cached_property
+    def encoded(self) -> tuple[Array, ...]:
+        """The ids as plain arrays: themselves, or the offsets and the bytes of their UTF-8."""
+        if not self.is_text:
+            return (self.array,)
+        texts = [id_.encode("utf-8", "surrogatepass") for id_ in self.array]
+        offsets = np.cumsum([0, *map(len, texts)], dtype=np.int64)
+        return offsets, np.frombuffer(b"".join(texts), np.uint8)
+
+    def digests(self) -> Array:
+        """64 bits that stand for each id, whatever ids are beside it."""
+        if not self.is_text:
+            return self.array.view(np.uint64)
+        texts = (id_.encode("utf-8", "surrogatepass") for id_ in self.array)
+        return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(self))
 
     def find(self, id_: object) -> int | None:
         wanted: Any = id_
@@ -126,9 +143,11 @@ class Ids:
         found = np.full(len(other), -1, np.int32)
         if not len(self) or not len(other):
             return found
+        if other is self:
+            return np.arange(len(self), dtype=np.int32)
         if self.is_text and other.is_text and len(other) * 32 < len(self):
-            found[:] = [-1 if (p := self.find(id_)) is None else p for id_ in other.array]
-        elif self.is_text and other.is_text:
+            return self.match_each(other)
+        if self.is_text and other.is_text:
             found[:] = [self._text_positions.get(id_, -1) for id_ in other.array]
         elif self.is_text or other.is_text or self.array.dtype != other.array.dtype:
             mine = self._by_number()
@@ -138,6 +157,9 @@ class Ids:
             nearest = np.searchsorted(self.array, other.array).clip(max=len(self) - 1)
             np.copyto(found, nearest, where=self.array[nearest] == other.array)
         return found
+
+    def match_each(self, other: "Ids") -> Codes:
+        return np.array([-1 if (p := self.find(id_)) is None else p for id_ in other], np.int32)
 
     @cached_property
     def _text_positions(self) -> dict[str, int]:
@@ -153,6 +175,15 @@ class Ids:
                     f"integer id {number}; use text ids on both sides"
                 )
         return positions
+
+
+def fingerprint_of(*arrays: Array | None) -> str:
+    digest = xxh3_128()
+    for array in arrays:
+        digest.update(b"none" if array is None else f"{array.dtype.str}{len(array)}".encode())
+        if array is not None:
+            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+    return digest.hexdigest()
 
 
 def integer_in(text: str) -> int | None:

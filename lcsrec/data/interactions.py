@@ -12,7 +12,7 @@ from lcsrec._types import Array, Codes, Floats, Id, Integers
 from lcsrec.data.columns import Column
 from lcsrec.data.decimals import encode_levels
 from lcsrec.data.frames import interaction_columns, sparse_entries
-from lcsrec.data.ids import Coded, Ids, encode_ids
+from lcsrec.data.ids import Coded, Ids, encode_ids, fingerprint_of
 from lcsrec.data.rows import Rows, offsets_of_kept, owners
 from lcsrec.data.values import count_column, number_column, sort_keys, time_column
 
@@ -198,18 +198,36 @@ class Interactions:
 
     def take(self, rows: Array) -> "Interactions":
         """The rows that a mask or an array of positions picks, with only the ids they use."""
-        columns: list[Any] = []
-        for index, codes in (self.user_index, self.user_codes), (self.item_index, self.item_codes):
-            used, new_codes = _arrays.factorize(codes[rows].astype(np.int64))
-            columns += [Ids(index.take(used), index.role), new_codes]
-        for column in (self.ratings, self.times, self.counts):
-            columns.append(None if column is None else column[rows])
-        return Interactions.from_codes(*columns)
+        users = _used(self.user_index, self.user_codes[rows])
+        items = _used(self.item_index, self.item_codes[rows])
+        return Interactions.from_codes(*users, *items, *self._values(rows))
 
     def history(self, user: Id) -> "Interactions":
         """The rows of one user."""
         position = self.user_index.position(user)
         return self.take(np.arange(self.offsets[position], self.offsets[position + 1]))
+
+    def of_users(self, positions: Array) -> "Interactions":
+        """The users at these ascending positions, over the same items."""
+        offsets, rows = _arrays.spread(self.offsets[positions], self.offsets[positions + 1])
+        users = Ids(self.user_index.take(positions), self.user_index.role)
+        return Interactions.from_codes(
+            users, owners(offsets), self.item_index, self.item_codes[rows], *self._values(rows)
+        )
+
+    def transposed(self) -> "Interactions":
+        """Items in the place of users, so that a similarity compares items."""
+        columns = self.item_index, self.item_codes, self.user_index, self.user_codes
+        return Interactions.from_codes(*columns, *self._values(slice(None)))
+
+    def _values(self, rows: Array | slice) -> list[Array | None]:
+        columns = self.rating_codes, self.times, self.counts
+        picked: list[Array | None] = [
+            None if column is None else column[rows] for column in columns
+        ]
+        if self.rating_levels is not None:
+            picked[0] = self.rating_levels[picked[0]]
+        return picked
 
     def counts_to_ratings(self) -> "Interactions":
         """Ratings from 1 to 5 in place of counts: the fifth of the user's items that each is in.
@@ -272,6 +290,39 @@ class Interactions:
         items = self.weights.columns if self.has_repeats else self.item_codes
         return _arrays.tally(items, len(self.item_index))
 
+    @cached_property
+    def by_popularity(self) -> Codes:
+        """The items that anyone has: most users first, then by id."""
+        order = np.argsort(-self.popularity, kind="stable").astype(np.int32)
+        return order[: np.count_nonzero(self.popularity)]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all ids and rows, whatever order they came in."""
+        ids = *self.user_index.encoded, *self.item_index.encoded
+        values = self.rating_levels, self.rating_codes, self.times, self.counts
+        return fingerprint_of(*ids, self.offsets, self.item_codes, *values)
+
+    def weights_of(self, positions: Array) -> Rows:
+        return self.weights.select(positions)
+
+    def weights_over(self, items: Ids) -> Rows:
+        """`weights` as positions among other items, without those that are not there."""
+        if items is self.item_index:
+            return self.weights
+        columns = items.match(self.item_index)[self.weights.columns]
+        return self.weights._replace(columns=columns).where(columns >= 0)
+
+    def weights_named_by(self, neighbors: Rows) -> Rows:
+        """`weights`, of which only the rows that `neighbors` names will be read."""
+        return self.weights
+
+    def pair_times(self, reduction: np.ufunc) -> Array:
+        """The first (`np.minimum`) or last time of each entry of `weights`."""
+        if self.times is None:
+            raise ValueError("this needs times, and the data has none")
+        return self._per_pair(reduction, self.times)
+
     @property
     def _distinct_offsets(self) -> Integers:
         return (
@@ -286,6 +337,11 @@ class Interactions:
 
     def _per_pair(self, reduction: np.ufunc, column: Array) -> Array:
         return reduction.reduceat(column, self.pair_offsets[:-1]) if self.has_repeats else column
+
+
+def _used(index: Ids, codes: Codes) -> tuple[Ids, Codes]:
+    used, new_codes = _arrays.factorize(codes.astype(np.int64))
+    return Ids(index.take(used), index.role), new_codes
 
 
 def check_interactions(data: object) -> Interactions:

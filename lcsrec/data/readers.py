@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from lcsrec._types import FilePath
+from lcsrec._types import FilePath, Id
 from lcsrec.data import cells
 from lcsrec.data.columns import Column
 from lcsrec.data.features import ItemFeatures
-from lcsrec.data.ids import Coded
+from lcsrec.data.ids import Coded, encode_ids
 from lcsrec.data.interactions import Interactions
 from lcsrec.data.tables import Table, open_table
 from lcsrec.data.values import split_features
@@ -104,6 +104,31 @@ def read_features(
     return ItemFeatures(
         items, Coded(values if text_ids else cells.as_integers_if_all(values), codes)
     )
+
+
+def read_titles(
+    path: FilePath,
+    *,
+    item: Column = None,
+    title: Column = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+    text_ids: bool = False,
+) -> dict[Id, str]:
+    """Read items' titles, for explanations. The options are `read_interactions`'s.
+
+    Examples
+    --------
+    >>> _ = (file := folder / "movies.csv").write_text("movieId,title\\n1,Heat (1995)\\n")
+    >>> read_titles(file)
+    {1: 'Heat (1995)'}
+    """
+    with open_table(path, {"title": title, "item": item}, sep, encoding) as table:
+        roles = _with_rows(table).roles
+        ids, items = encode_ids(cells.read_ids(table, roles["item"][0], text_ids), "item")
+        titles, codes = cells.read_coded(table, f"trim({table.text(roles['title'][0])})")
+    pairs = zip(ids.take(items).tolist(), map(titles.__getitem__, codes.tolist()), strict=True)
+    return {id_: text for id_, text in pairs if text}
 
 
 def _with_rows(table: Table) -> Table:

@@ -1,10 +1,11 @@
 """Sparse rows in the form that the kernels read."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from lcsrec._kernels import _arrays
+from lcsrec._kernels import _lists
 from lcsrec._types import Array, Codes, Floats, Integers
 
 if TYPE_CHECKING:
@@ -50,8 +51,25 @@ class Rows(NamedTuple):
         if np.array_equal(self.starts[1:], self.stops[:-1]):
             span = slice(self.starts[0], self.stops[-1]) if len(self.starts) else slice(0)
             return offsets, self.columns[span], self.values[span]
-        places = _arrays.spread(self.starts, self.stops)[1]
-        return offsets, self.columns[places], self.values[places]
+        return offsets, *_lists.pack_rows(self, offsets)
+
+    def where(self, kept: Array) -> "Rows":
+        """Only the entries that `kept`, which lines up with `columns`, marks."""
+        places = np.flatnonzero(kept)
+        starts, stops = np.searchsorted(places, self.starts), np.searchsorted(places, self.stops)
+        return Rows(starts, stops, self.columns[places], self.values[places])
+
+    def placed(self, positions: Array, height: int) -> "Rows":
+        """These rows at `positions` among otherwise empty ones."""
+        starts, stops = np.zeros((2, height), np.int64)
+        starts[positions], stops[positions] = self.starts, self.stops
+        return self._replace(starts=starts, stops=stops)
+
+    def beside(self, other: "Rows") -> "Rows":
+        """Each row followed by the same row of `other`."""
+        turns = np.arange(2 * len(self.starts)).reshape(2, -1).T.reshape(-1)
+        offsets, columns, values = stacked([self, other]).select(turns).packed()
+        return Rows.from_offsets(offsets[::2].copy(), columns, values)
 
     def to_scipy(self, width: int) -> "csr_array[np.float64]":
         from scipy.sparse import csr_array
@@ -64,6 +82,14 @@ class Rows(NamedTuple):
         )
         matrix.sort_indices()
         return matrix
+
+
+def stacked(parts: Sequence[Rows]) -> Rows:
+    """The rows of one part after those of another."""
+    packed = [part.packed() for part in parts]
+    offsets = np.cumsum(np.concatenate([[0], *(part.sizes for part in parts)]))
+    columns = np.concatenate([np.empty(0, np.int32), *(part[1] for part in packed)])
+    return Rows.from_offsets(offsets, columns, np.concatenate([[], *(part[2] for part in packed)]))
 
 
 def owners(offsets: Integers) -> Codes:

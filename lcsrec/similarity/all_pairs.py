@@ -12,6 +12,7 @@ from lcsrec.data.ids import Ids
 from lcsrec.similarity.costs import KERNELS
 from lcsrec.similarity.engine import NORMALIZATIONS, Engine, Output
 from lcsrec.similarity.neighbors import Neighbors
+from lcsrec.similarity.origin import Origin
 from lcsrec.similarity.problem import Problem, Targets
 from lcsrec.similarity.raw import Symbols, as_collection, checked_delta
 
@@ -75,7 +76,8 @@ def lcs_neighbors(
     problem = _problem(seqs, others, delta, output.confidence)
     rows, columns = (Ids(np.arange(size), "sequence") for size in problem.shape)
     columns = rows if others is None else columns
-    return Neighbors(rows, columns, Engine(kernel).top(problem, output, n_jobs, progress))
+    found = Engine(kernel).top(problem, output, n_jobs, progress)
+    return Neighbors(rows, columns, found, Origin(k=output.k))
 
 
 def _problem(

@@ -7,7 +7,7 @@ import numpy as np
 
 from lcsrec._checks import zeros_that_fit
 from lcsrec._kernels import simd
-from lcsrec._types import Array, Check
+from lcsrec._types import Array, Check, Floats, Integers
 from lcsrec._workers import Block, Workers
 from lcsrec.data.rows import Rows
 from lcsrec.similarity import indexes
@@ -31,7 +31,18 @@ class Output:
     normalization: str | None = None
     confidence: int = 0
     k: int | None = None
-    least: float = 0.0
+    least: float | Floats = 0.0  # the lowest score to list, for all queries or for each
+
+    @property
+    def form(self) -> int:
+        return NORMALIZATIONS.index(self.normalization or "sim1") + 1
+
+    def normalize(self, lengths: Array, row_sizes: Array, column_sizes: Array) -> Floats:
+        """The similarities of raw lengths, between sequences of these sizes."""
+        lengths, m, n = (
+            np.ascontiguousarray(a, np.int32) for a in (lengths, row_sizes, column_sizes)
+        )
+        return simd.normalize(lengths, m, n, self.form, min(self.confidence, 2**31))
 
     def allocate(self, shape: tuple[int, int]) -> tuple[Array, ...]:
         if self.k is None:
@@ -43,12 +54,12 @@ class Output:
         return np.zeros(lists, np.int32), scores, np.zeros(shape[0], np.int32)
 
     def sink(self, arrays: tuple[Array, ...], first: int, stop: int) -> Any:
-        form = NORMALIZATIONS.index(self.normalization or "sim1") + 1
         confidence = min(self.confidence, 2**31)
         if self.k is None:
-            return simd.MatrixSink(arrays[0], form, confidence)
+            return simd.MatrixSink(arrays[0], self.form, confidence)
         ids, scores, sizes = arrays
-        return simd.TopSink(ids, scores, sizes, form, confidence, self.least, first, stop)
+        least = np.broadcast_to(self.least, stop - first)
+        return simd.TopSink(ids, scores, sizes, self.form, confidence, least, first, stop)
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,27 @@ class _Job:
     def __sizeof__(self) -> int:
         """Dask sends an argument to each worker once, if it looks large."""
         return 4096 + 8 * len(self.problem.targets.codes)
+
+
+@dataclass(frozen=True)
+class RowSolver:
+    """Computes any rows of one problem on their own, in any process."""
+
+    job: _Job
+    places: Integers  # of each row among the queries, or -1 if it cannot score
+    costs: Floats  # by row
+
+    def __sizeof__(self) -> int:
+        return self.job.__sizeof__()
+
+    def solve(self, rows: Array, check: Check, least: Floats | None = None) -> tuple[Array, ...]:
+        """What `Output.allocate` describes. `least` gives each row a lowest score of its own."""
+        places = self.places[rows]
+        order = np.argsort(places)[np.count_nonzero(places < 0) :]
+        job = replace(self.job, problem=self.job.problem.part(places[order], order, len(rows)))
+        if least is not None:
+            job = replace(job, output=replace(job.output, least=least[order]))
+        return _compute_whole(job, check)
 
 
 @dataclass
@@ -86,6 +118,16 @@ class Engine:
 
     def estimate(self, problem: Problem, output: Output, may_mirror: bool) -> Estimate:
         return cheapest(problem, self.kernel, output.k, may_mirror, bool(self._postings))
+
+    def solver(self, problem: Problem, output: Output) -> RowSolver:
+        places, costs = np.full(problem.shape[0], -1), np.full(problem.shape[0], 100.0)
+        kernel, index = self.kernel, None
+        if len(problem.queries.ids) and len(problem.targets.ids) and output.k != 0:
+            estimate = self.estimate(problem, output, may_mirror=False)
+            places[problem.queries.ids] = np.arange(len(problem.queries.ids))
+            costs[problem.queries.ids] += estimate.per_query
+            kernel, index = estimate.kernel, self._index(problem, estimate.kernel)
+        return RowSolver(_Job(problem, kernel, False, index, output), places, costs)
 
     def _solve(
         self, problem: Problem, output: Output, n_jobs: int | None, progress: bool
@@ -143,9 +185,15 @@ def _compute_in_place(job: _Job, block: Block, check: Check) -> None:
 
 
 def _compute_apart(job: _Job, block: Block, check: Check) -> tuple[Array, ...]:
-    problem = job.problem.part(block.first, block.stop)
-    job = replace(job, problem=problem, arrays=job.output.allocate(problem.shape))
-    _compute_in_place(job, Block(0, problem.shape[0], block.cost), check)
+    rows = np.arange(block.stop - block.first)
+    problem = job.problem.part(block.first + rows, rows, len(rows))
+    return _compute_whole(replace(job, problem=problem), check)
+
+
+def _compute_whole(job: _Job, check: Check) -> tuple[Array, ...]:
+    job = replace(job, arrays=job.output.allocate(job.problem.shape))
+    if count := len(job.problem.queries.ids):
+        _compute_in_place(job, Block(0, count, 0), check)
     return job.arrays
 
 

@@ -7,12 +7,16 @@ from functools import partial
 import numpy as np
 
 from lcsrec._checks import finite_number, one_of, whole_number
-from lcsrec._types import Codes, Floats, Id
+from lcsrec._kernels import _lists
+from lcsrec._types import Array, Codes, Floats, Id
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions, check_interactions
+from lcsrec.data.settings import saveable
+from lcsrec.similarity.alignment import Alignment
 from lcsrec.similarity.costs import KERNELS
 from lcsrec.similarity.engine import NORMALIZATIONS, Engine, Output
 from lcsrec.similarity.neighbors import Neighbors
+from lcsrec.similarity.origin import Origin
 from lcsrec.similarity.problem import Problem, Targets
 from lcsrec.similarity.sequences import Ordering, Sequences, SymbolSource, build_sequences
 
@@ -20,6 +24,7 @@ ORDERS = ("item", "time", "popularity")
 _PACKED_DELTA = 10  # one star, in the papers' packed symbols
 
 
+@saveable
 @dataclass(frozen=True)
 class LCSSimilarity:
     """Compares users by the longest common subsequence of their histories.
@@ -118,13 +123,20 @@ class LCSSimilarity:
         index, rows = data.user_index.subset(users)
         problem = search.problem(None if users is None else rows)
         found = search.engine.top(problem, output, n_jobs, progress)
-        return Neighbors(index, data.user_index, found, self)
+        return Neighbors(index, data.user_index, found, Origin(self, data, output.k))
 
     def search(self, data: Interactions) -> "LCSSearch":
         """An index of `data`, whose `nearest` finds the neighbours of new histories."""
         search = LCSSearch(self, data)
         search.engine.prepare(search.problem(np.empty(0, np.int32)))
         return search
+
+    def align(self, data: Interactions, first: Id, second: Id) -> Alignment:
+        """One longest common subsequence of two users."""
+        positions = np.unique(check_interactions(data).user_index.positions([first, second]))
+        # A function may order by anything in the data, so it sees all of it.
+        pair = data if callable(self.order) else data.of_users(positions)
+        return Alignment.between(self.sequences(pair, data), first, second)
 
     def output(self, k: int | None) -> Output:
         return Output(self.normalization, self.confidence, k)
@@ -178,4 +190,17 @@ class LCSSearch:
         """The k users most similar to each new history."""
         output = self.similarity.output(whole_number("k", k))
         found = self.engine.top(self.problem_for(histories), output, n_jobs, False)
-        return Neighbors(histories.user_index, self.data.user_index, found, self.similarity)
+        origin = Origin(self.similarity, self.data, output.k)
+        return Neighbors(histories.user_index, self.data.user_index, found, origin)
+
+    def matrix(self, histories: Interactions, n_jobs: int | None = -1) -> Floats:
+        """The similarity of each new history with each user."""
+        output = self.similarity.output(None)
+        return self.engine.matrix(self.problem_for(histories), output, n_jobs, False)
+
+    def digests(self) -> Array:
+        """64 bits for each user that change whenever the user's similarities could."""
+        collection = self.targets.collection
+        keys, ratings = self.sequences.identities(collection.alphabet)
+        ordered = not collection.aligned  # else every order gives the same lengths
+        return _lists.sequence_digests(collection.offsets, collection.codes, keys, ratings, ordered)

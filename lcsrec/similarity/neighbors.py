@@ -1,22 +1,31 @@
 """Each user's most similar other users."""
 
-from typing import Any
+import copy
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lcsrec._checks import whole_number
-from lcsrec._kernels import _arrays
-from lcsrec._types import Array, Codes, FilePath
-from lcsrec.data import cells
-from lcsrec.data.columns import Column
-from lcsrec.data.exports import read_written_ids
-from lcsrec.data.ids import Coded, Ids, UnknownId, encode_ids
-from lcsrec.data.rows import Rows
-from lcsrec.data.tables import Table, open_table
-from lcsrec.data.values import sort_keys
+from lcsrec._types import Array, FilePath, Floats, Integers
+from lcsrec.data.draft import Draft, check_store_target, drafting
+from lcsrec.data.exports import FILE_SUFFIXES, suffix_of
+from lcsrec.data.ids import Ids, UnknownId, encode_ids
+from lcsrec.data.rows import Rows, owners
+from lcsrec.data.store import Store, StoreError, partial_folder
+from lcsrec.data.stored import StoredRows, append_rows
+from lcsrec.similarity import neighbor_files
+from lcsrec.similarity.origin import Origin, put_axes, stored_axes
 from lcsrec.similarity.rankings import Rankings
 from lcsrec.similarity.selection import top_of_rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+_UNKNOWN = Origin()
 
 
 class Neighbors(Rankings):
@@ -28,19 +37,18 @@ class Neighbors(Rankings):
     >>> neighbors = lcs_neighbors([[1, 2, 3], [1, 3], [3, 2, 1]], k=1)
     >>> neighbors[0].ids.tolist()
     [1]
-    >>> neighbors.save(folder / "neighbors.csv")
-    >>> Neighbors.load(folder / "neighbors.csv") == neighbors
+    >>> neighbors.save(folder / "neighbors")
+    >>> Neighbors.load(folder / "neighbors") == neighbors
     True
     """
 
     column_names = ("neighbor", "similarity")
 
     def __init__(
-        self, row_index: Ids, column_index: Ids, rows: Rows, similarity: Any = None
+        self, row_index: Ids, column_index: Ids, rows: Rows, origin: Origin = _UNKNOWN
     ) -> None:
         super().__init__(row_index, column_index, rows)
-        self.similarity = similarity
-        """What computed them, where that is known."""
+        self.origin = origin
 
     def aligned_to(self, users: Ids) -> "Neighbors":
         """The same lists over the users of some data, which must include all that they name."""
@@ -52,12 +60,16 @@ class Neighbors(Rankings):
                 f"the neighbours name {self.column_index[int(places.argmin())]!r}, "
                 "who is not in the data; were they computed from other data?"
             )
-        rows = self.rows._replace(columns=places[self.rows.columns])
-        if self.row_index is not self.column_index:
-            return Neighbors(self.row_index, users, rows, self.similarity)
-        starts, stops = np.zeros((2, len(users)), np.int64)
-        starts[places], stops[places] = rows.starts, rows.stops
-        return Neighbors(users, users, rows._replace(starts=starts, stops=stops), self.similarity)
+        is_square = self.row_index is self.column_index
+        if is_square and np.array_equal(places, np.arange(len(users))):
+            aligned = copy.copy(self)
+            aligned.row_index = aligned.column_index = users
+            return aligned
+        offsets, columns, values = self.rows.packed()
+        rows = Rows.from_offsets(offsets, places[columns], values)
+        if is_square:
+            return Neighbors(users, users, rows.placed(places, len(users)), self.origin)
+        return Neighbors(self.row_index, users, rows, self.origin)
 
     def of_columns(self, positions: Array) -> Rows:
         """The lists of the users at these positions among all who can be neighbours."""
@@ -86,42 +98,114 @@ class Neighbors(Rankings):
             )
         if not np.isfinite(scores).all():
             raise ValueError("similarities must be finite")
-        order = np.argsort(codes)
-        own = np.arange(len(ids), dtype=np.int32)
-        return cls(ids, ids, top_of_rows(scores[np.ix_(order, order)], own, whole_number("k", k)))
+        order, k = np.argsort(codes), whole_number("k", k)
+        rows = top_of_rows(scores[np.ix_(order, order)], np.arange(len(ids), dtype=np.int32), k)
+        return cls(ids, ids, rows, Origin(k=k))
+
+    def to_sklearn(
+        self, distance: Callable[[Floats], Floats] | None = None
+    ) -> "csr_matrix[np.float64]":
+        """The graph that scikit-learn takes with ``metric="precomputed"``.
+
+        Distances ascend in each row, which opens with the user itself at 0 if it is among the
+        columns. They are ``1 - similarity``, or ``1 / (1 + similarity)`` where similarities can
+        exceed 1. scikit-learn wants k in every row, so short top-k lists go on with users of
+        similarity 0.
+
+        Examples
+        --------
+        >>> from lcsrec import lcs_neighbors
+        >>> lcs_neighbors([[1, 2], [2, 3], [9]], k=1).to_sklearn().data.tolist()
+        [0.0, 0.75, 0.0, 0.75, 0.0, 1.0]
+        """
+        from scipy.sparse import csr_matrix
+
+        rows, width = self.rows, len(self.column_index)
+        if distance is None:
+            is_sim1 = getattr(self.origin.similarity, "normalization", None) == "sim1"
+            unbounded = is_sim1 or rows.packed()[2].max(initial=0) > 1
+            distance = (lambda s: 1 / (1 + s)) if unbounded else (lambda s: 1 - s)
+        has_selves = self.row_index is self.column_index
+        own = np.arange(len(self) * has_selves, dtype=np.int32)
+        selves = Rows.from_offsets(np.arange(len(self) + 1) * has_selves, own, np.zeros(len(own)))
+        if self.origin.k is not None and self.origin.threshold is None:
+            size = min(self.origin.k, width - has_selves)
+            rows = rows.beside(_strangers(selves.beside(rows), size + has_selves))
+        offsets, columns, values = rows.packed()
+        rows = selves.beside(Rows.from_offsets(offsets, columns, np.array(distance(values), float)))
+        offsets, columns, values = rows.packed()
+        return csr_matrix((values, columns, offsets), shape=(len(self), width))
+
+    def save(self, path: FilePath) -> None:
+        """Write a .csv, .tsv, .parquet or .npz file or else a store, whole or not at all."""
+        if suffix_of(path) in FILE_SUFFIXES:
+            return super().save(path)
+        with drafting(check_store_target(path)) as draft:
+            draft.publish({"kind": "neighbors", **self.put(draft)})
+
+    def put(self, draft: Draft) -> dict[str, Any]:
+        for positions in self.pieces():
+            append_rows(draft, "neighbors", self.select(positions))
+        return put_axes(draft, self.row_index, self.column_index) | self.origin.put(draft)
 
     @classmethod
     def load(cls, path: FilePath) -> "Neighbors":
-        """Read what `save` wrote. A table does not list the users who have no neighbours."""
-        named: dict[str, Column] = {"user": "user", "item": "neighbor", "rating": "similarity"}
-        with open_table(path, named, None, None) as table:
-            return cls._from_table(table)
+        """Open what `save` or a precompute job wrote. A store is mapped, and read as it is used.
 
-    @classmethod
-    def _from_table(cls, table: Table) -> "Neighbors":
-        [user], [neighbor], [similarity] = table.roles.values()
-        ids, users, others = _in_one_vocabulary(*read_written_ids(table, [user, neighbor]))
-        scores = cells.read_numbers(table, similarity, "similarity")
-        offsets, order = _arrays.group(users, len(ids))
-        order = order[_arrays.sort_segments(offsets, others[order])]
-        repeated = order[1:][(np.diff(users[order]) == 0) & (np.diff(others[order]) == 0)]
-        for wrong, column, problem in (
-            (np.flatnonzero(scores <= 0), similarity, "is not above 0"),
-            (np.flatnonzero(users == others), neighbor, "is listed as its own neighbour"),
-            (repeated, neighbor, "is listed twice for one user"),
-        ):
-            if len(wrong):
-                raise table.blame([column], int(wrong.min()), problem)
-        order = order[_arrays.sort_segments(offsets, sort_keys(-scores[order]))]
-        return cls(ids, ids, Rows.from_offsets(offsets, others[order], scores[order]))
+        A table does not list the users who have no neighbours.
+        """
+        is_unfinished = not os.path.exists(path) and partial_folder(path).exists()
+        if os.path.isdir(path) or is_unfinished:
+            store = Store(path)
+            return StoredNeighbors(store, *stored_axes(store))
+        read = neighbor_files.read_npz if suffix_of(path) == ".npz" else neighbor_files.read_table
+        return cls(*read(path))
 
 
-def _in_one_vocabulary(users: Array | Coded, others: Array | Coded) -> tuple[Ids, Codes, Codes]:
-    both: Array | Coded
-    if isinstance(users, Coded) and isinstance(others, Coded):
-        codes = np.concatenate([users.codes, others.codes + len(users.values)])
-        both = Coded(users.values + others.values, codes)
-    else:
-        both = np.concatenate([users, others])
-    ids, codes = encode_ids(both, "user")
-    return ids, codes[: len(codes) // 2], codes[len(codes) // 2 :]
+class StoredNeighbors(Neighbors):
+    """The store may hold spare neighbours beyond k, which only updates see."""
+
+    def __init__(self, store: Store, row_index: Ids, column_index: Ids) -> None:
+        if "neighbors.offsets" not in store:
+            way_out = "; open it with LengthMatrix.load" if "lengths" in store else ""
+            raise StoreError(f"the store {store.path} holds no lists of neighbours{way_out}")
+        self.row_index, self.column_index, self.scored = row_index, column_index, None
+        self.origin = Origin.of_store(store)
+        self.stored = StoredRows(store, "neighbors", len(row_index), len(column_index))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rows = Rows.from_offsets(*self.rows.packed())
+        return Neighbors, (self.row_index, self.column_index, rows, self.origin)
+
+    def __copy__(self) -> "StoredNeighbors":
+        twin = object.__new__(StoredNeighbors)
+        vars(twin).update(vars(self))
+        return twin
+
+    @cached_property
+    def rows(self) -> Rows:  # type: ignore[override]
+        return self._cut(self.stored.whole)
+
+    @property
+    def sizes(self) -> Integers:
+        return np.diff(self.stored.offsets.whole()).clip(0, self.origin.k)
+
+    def select(self, positions: Array) -> Rows:
+        if len(positions) > 4096:  # a pass over the store, which must not pile up in memory
+            self.stored.release()
+        return self._cut(self.stored.select(positions))
+
+    def _cut(self, rows: Rows) -> Rows:
+        return rows if self.origin.k is None else rows.head(self.origin.k)
+
+
+def _strangers(listed: Rows, size: int) -> Rows:
+    """The lowest columns that bring each row to a size, with similarity 0."""
+    short = np.flatnonzero(listed.sizes < size)
+    offsets, columns, _ = listed.select(short).packed()
+    free = np.ones((len(short), size + 1), bool)
+    free[owners(offsets), columns.clip(max=size)] = False
+    free &= free.cumsum(axis=1, dtype=np.int32) <= size - np.diff(offsets)[:, None]
+    added = np.nonzero(free)[1].astype(np.int32)
+    offsets = np.concatenate([[0], np.cumsum(free.sum(axis=1))])
+    return Rows.from_offsets(offsets, added, np.zeros(len(added))).placed(short, len(listed.starts))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcsrec._kernels import _arrays
-from lcsrec._types import Codes, Floats, Integers
+from lcsrec._types import Array, Codes, Floats, Integers
 
 # Below this, L² and m·n are exact in float64.
 LONGEST_SEQUENCE = 2**26
@@ -41,6 +41,11 @@ class Collection:
         check_length(int(self.lengths.max(initial=0)))
         self.alphabet, self.codes = _arrays.factorize(symbols)
         self.distinct, self.aligned = distinct, aligned
+
+    def only(self, rows: Array) -> "Collection":
+        offsets, places = _arrays.spread(self.offsets[rows], self.offsets[rows + 1])
+        symbols = self.alphabet[self.codes[places]]
+        return Collection(offsets, symbols, distinct=self.distinct, aligned=self.aligned)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -84,19 +89,14 @@ class Problem:
     def matches(self) -> Floats:
         return self.per_query(self.reach)
 
-    def part(self, first: int, stop: int) -> "Problem":
-        """Some of the queries, with ids from 0."""
-        queries = Side(
-            self.queries.codes,
-            self.queries.starts[first:stop],
-            self.queries.lengths[first:stop],
-            np.arange(stop - first, dtype=np.int32),
-        )
+    def part(self, places: Array, rows: Array, height: int) -> "Problem":
+        """The queries at these ascending places, which give these rows of the result."""
+        codes, starts, lengths, _ = self.queries
         return replace(
             self,
-            queries=queries,
-            shape=(stop - first, self.shape[1]),
-            selves=self.selves[first:stop],
+            queries=Side(codes, starts[places], lengths[places], rows.astype(np.int32)),
+            shape=(height, self.shape[1]),
+            selves=self.selves[places],
             symmetric=False,
         )
 
@@ -121,8 +121,11 @@ class Targets:
         side = own.side(self.confidence, rows)
         return self._problem(own, side, len(rows), places[rows[side.ids]], ranges)
 
-    def against(self, queries: Collection, ranges: MatchRanges) -> Problem:
-        side = queries.side(self.confidence)
+    def against(
+        self, queries: Collection, ranges: MatchRanges, side: Side | None = None
+    ) -> Problem:
+        """`side` is that of the queries, if it is at hand."""
+        side = queries.side(self.confidence) if side is None else side
         return self._problem(queries, side, len(queries), np.full_like(side.ids, -1), ranges)
 
     def _problem(

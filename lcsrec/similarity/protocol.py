@@ -2,6 +2,7 @@
 
 from typing import Protocol, runtime_checkable
 
+from lcsrec._types import Floats
 from lcsrec.data.interactions import Interactions
 from lcsrec.similarity.neighbors import Neighbors
 
@@ -16,6 +17,9 @@ class Similarity(Protocol):
 class Search(Protocol):
     def nearest(self, histories: Interactions, k: int, n_jobs: int | None) -> Neighbors:
         """The neighbours of new histories among the users that the search was made for."""
+
+    def matrix(self, histories: Interactions, n_jobs: int | None) -> Floats:
+        """The similarity of each new history with each of those users."""
 
 
 @runtime_checkable

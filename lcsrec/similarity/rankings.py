@@ -6,15 +6,20 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from lcsrec._types import Array, Codes, FilePath, Floats, Id
-from lcsrec.data.exports import write_table
+from lcsrec._types import Array, Codes, FilePath, Floats, Id, Integers
+from lcsrec.data.exports import FILE_SUFFIXES, check_table_target, suffix_of, write_npz, write_table
 from lcsrec.data.ids import Ids
 from lcsrec.data.rows import Rows, owners
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_CHUNK_ENTRIES = 1 << 24
+_CHUNK_ENTRIES = 1 << 23
+
+
+def pieces_of(positions: Array, entries: int) -> list[Array]:
+    """Users in at least one group, each with few enough entries to hold in memory."""
+    return np.array_split(positions, entries // _CHUNK_ENTRIES + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,16 +98,24 @@ class Rankings(Mapping[Id, Ranking]):
         return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
 
     def save(self, path: FilePath) -> None:
-        """Write a .csv, .tsv or .parquet table, whole or not at all."""
-        write_table(path, self.chunks(), self.vocabularies)
+        """Write a .csv, .tsv or .parquet table or SciPy's .npz, whole or not at all."""
+        check_table_target(path, FILE_SUFFIXES)
+        if suffix_of(path) == ".npz":
+            write_npz(path, self.to_scipy(), self.row_index, self.column_index)
+        else:
+            write_table(path, map(self.table, self.pieces()), self.vocabularies)
 
     @property
     def vocabularies(self) -> dict[str, Ids]:
         return {"user": self.row_index, self.column_names[0]: self.column_index}
 
-    def chunks(self) -> Iterator[dict[str, Array]]:
-        count = int(self.rows.sizes.sum()) // _CHUNK_ENTRIES + 1
-        return map(self.table, np.array_split(np.arange(len(self)), count))
+    @property
+    def sizes(self) -> Integers:
+        """The length of each user's list."""
+        return self.rows.sizes
+
+    def pieces(self) -> list[Array]:
+        return pieces_of(np.arange(len(self)), int(self.sizes.sum()))
 
     def table(self, positions: Array) -> dict[str, Array]:
         """A row for each entry of these lists, with positions in place of ids."""

@@ -62,7 +62,10 @@ class Selection:
         return simd.ItemScorer(self.width, excluded[:3], allowed, self.fillers, lists, check)
 
 
-def top_of_rows(scores: Array, own: Codes, k: int) -> Rows:
+def top_of_rows(scores: Array, own: Codes | None, k: int) -> Rows:
     """The k highest positive scores of each row, leaving out the row's own column."""
-    excluded = Rows.from_offsets(np.arange(len(own) + 1), own, np.empty(0))
+    offsets = np.arange(len(scores) + 1) * (own is not None)
+    excluded = Rows.from_offsets(
+        offsets, np.empty(0, np.int32) if own is None else own, np.empty(0)
+    )
     return Selection(scores.shape[1], k).from_scores(scores, excluded).rows()

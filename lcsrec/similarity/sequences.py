@@ -90,6 +90,15 @@ class Sequences(Mapping[Id, Integers]):
         lows, stops = levels_within(among.levels, self.levels, self.delta)
         return keys * among._width + lows[levels], keys * among._width + stops[levels] - 1
 
+    def identities(self, symbols: Integers) -> tuple[Array, Array]:
+        """Bits for each symbol's key and rating, which do not depend on the vocabularies."""
+        keys, levels = np.divmod(symbols, self._width)
+        blank = np.zeros(len(symbols), np.uint64)
+        return (
+            blank if self.keys_index is None else self.keys_index.digests()[keys],
+            blank if self.levels is None else self.levels.view(np.uint64)[levels],
+        )
+
     def collection(self) -> Collection:
         return Collection(self.offsets, self.symbols, distinct=self.distinct, aligned=self.aligned)
 
