@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import lcsrec
+from lcsrec.datasets import Dataset
+from lcsrec.evaluation import Split, hold_out
 
 FOLDER = Path(os.environ.get("LCSREC_DATA", Path(__file__).parents[2] / "shared" / "data"))
 # The file, and the users, items and interactions of a stand-in.
@@ -27,9 +29,25 @@ class Input:
     is_reference: bool = False  # the targets are set for the whole real sets
 
 
+def path_of(name: str) -> Path:
+    return FOLDER / _SETS[name][0]
+
+
+def known_hold_outs(path: Path, count: int) -> tuple[Dataset, list[Split]]:
+    """HetRec pairs, with test sets of a fifth of all rows, drawn from those of real ratings."""
+    data = lcsrec.read_interactions(path)
+    known = lcsrec.read_interactions(path, rating="known").ratings == 1
+    features = (
+        lcsrec.read_features(path.with_name(f"movie_{name}.dat"))
+        for name in ("genres", "directors")
+    )
+    return Dataset(data, *features), [
+        hold_out(data, seed=seed, among=known) for seed in range(count)
+    ]
+
+
 def load(name: str, most_users: int | None = None) -> Input:
-    file, *shape = _SETS[name]
-    path = FOLDER / file
+    path, shape = path_of(name), _SETS[name][1:]
     if path.exists():
         loaded = Input(name, lcsrec.read_interactions(path), is_reference=True)
         if name == "HetRec pairs":

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import around
 import headline
+import nightly
 import report
 import scale
 import shapes
 from timing import Result
 
-PARTS = ("peers", "pairs", "shapes", "around", "scale")
+PARTS = ("peers", "pairs", "shapes", "around", "scale", "nightly")
 
 
 def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
@@ -48,6 +49,7 @@ def main() -> None:
         "shapes": shapes.run(options.quick, options.seed),
         "around": around.run(options.quick),
         "scale": scale.run(options.quick, options.threads),
+        "nightly": nightly.run(options.quick),
     }
     chosen = itertools.chain.from_iterable(parts[name] for name in options.only)
     results = []

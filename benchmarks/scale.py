@@ -26,7 +26,7 @@ def run(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
         file = Path(folder, "data.pickle")
         yield from _million(file, 1_000_000 // shrink, thread_counts, is_reference=not quick)
         users = 70_000 // shrink
-        apart(_generate, file, users, 10_677, users * 1000 // 7)
+        apart(generate, file, users, 10_677, users * 1000 // 7)
         for threads in thread_counts:
             seconds, peak, _ = apart(_papers_setting, file, threads)
             work = f"Top-100, {users:,} users, directors, δ=1, γ=mean, τ=30"
@@ -49,7 +49,7 @@ def _million(
 ) -> Iterator[Result]:
     import peers
 
-    apart(_generate, file, users, users // 10, 20 * users)
+    apart(generate, file, users, users // 10, 20 * users)
     rows = np.sort(np.random.default_rng(0).choice(users, users // 200, replace=False)).astype(
         np.int32
     )
@@ -80,11 +80,11 @@ def _million(
         )
 
 
-def _generate(file: Path, *shape: int) -> None:
+def generate(file: Path, *shape: int) -> None:
     file.write_bytes(pickle.dumps(lcsrec.synthetic_data(*shape), 5))
 
 
-def _load(file: Path) -> Any:
+def load(file: Path) -> Any:
     with file.open("rb") as stream:
         return pickle.load(stream)
 
@@ -94,7 +94,7 @@ def _neighbors(
 ) -> tuple[float, float, np.ndarray]:
     import peers
 
-    data = _load(file).interactions
+    data = load(file).interactions
     seconds, found = once(lambda: similarity.neighbors(data, 100, threads))
     peak = peak_gigabytes()
     users = data.user_ids[rows[:3]]
@@ -104,14 +104,14 @@ def _neighbors(
 
 
 def _papers_setting(file: Path, threads: int) -> tuple[float, float, np.ndarray]:
-    similarity = LCSSimilarity(_load(file).directors, delta=1, preference="mean", confidence=30)
+    similarity = LCSSimilarity(load(file).directors, delta=1, preference="mean", confidence=30)
     return _neighbors(file, similarity, threads, np.arange(3))
 
 
 def _similaripy(file: Path, threads: int, rows: np.ndarray) -> tuple[float, np.ndarray]:
     import peers
 
-    left, right = peers.one_hot(_load(file).interactions, 1)
+    left, right = peers.one_hot(load(file).interactions, 1)
     setup, _ = median_time(lambda: peers.similaripy_top(left, right, 100, threads, rows[:1]), 3)
     seconds, found = median_time(lambda: peers.similaripy_top(left, right, 100, threads, rows), 8)
     scaled = setup + (seconds - setup) * left.shape[0] / len(rows)

@@ -8,9 +8,12 @@ from lcsrec.data.readers import read_features, read_interactions, read_titles
 from lcsrec.data.store import StoreError
 from lcsrec.data.synthetic import synthetic_data
 from lcsrec.evaluation.runs import cross_validate, evaluate
+from lcsrec.evaluation.tuning import tune
 from lcsrec.recommenders.base import Recommender
 from lcsrec.recommenders.item_knn import ItemKNN
 from lcsrec.recommenders.knn import UserKNN
+from lcsrec.recommenders.ridge import UserRidge
+from lcsrec.recommenders.settings_files import load_settings, save_settings
 from lcsrec.similarity.all_pairs import lcs_matrix, lcs_neighbors
 from lcsrec.similarity.dense import Blend
 from lcsrec.similarity.lcs import LCSSimilarity
@@ -37,6 +40,7 @@ __all__ = [
     "Similarity",
     "StoreError",
     "UserKNN",
+    "UserRidge",
     "baselines",
     "cross_validate",
     "datasets",
@@ -46,9 +50,12 @@ __all__ = [
     "lcs_length",
     "lcs_matrix",
     "lcs_neighbors",
+    "load_settings",
     "precompute",
     "read_features",
     "read_interactions",
     "read_titles",
+    "save_settings",
     "synthetic_data",
+    "tune",
 ]

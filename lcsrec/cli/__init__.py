@@ -7,8 +7,10 @@ import click
 
 import lcsrec
 from lcsrec.cli.demo import demo
+from lcsrec.cli.evaluate import evaluate, tune
 from lcsrec.cli.neighbors import neighbors
-from lcsrec.cli.recommend import recommend
+from lcsrec.cli.recommend import explain, fit, recommend
+from lcsrec.cli.stores import export, info, merge, update
 from lcsrec.data.ids import UnknownId
 
 
@@ -31,7 +33,19 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, neighbors, recommend],
+    commands=[
+        demo,
+        neighbors,
+        recommend,
+        explain,
+        fit,
+        evaluate,
+        tune,
+        info,
+        merge,
+        update,
+        export,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(lcsrec.__version__, prog_name="lcsrec")

@@ -1,37 +1,121 @@
 """lcsrec neighbors"""
 
+import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
+from lcsrec import LCSSimilarity, UserKNN, load_settings, precompute
+from lcsrec._checks import needing_extra
 from lcsrec.cli import options
-from lcsrec.data.exports import check_table_target
+from lcsrec.precompute.job import check_target
 
 
 @click.command()
 @click.argument("ratings")
-@click.option("-o", "--output", required=True, metavar="OUT", help="A .csv, .tsv or .parquet file.")
 @click.option(
-    "-k", type=click.IntRange(0), default=100, show_default=True, help="Neighbours for each user."
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    help="A .csv, .tsv, .parquet or .npz file; anything else is a store.",
 )
+@click.option("-k", type=click.IntRange(0), help="Neighbours for each user.  [default: 100]")
+@click.option(
+    "--threshold", type=float, help="Keep all similarities of at least this, or k of them."
+)
+@click.option("--full", is_flag=True, help="Store every pair's LCS length, for `export`.")
+@click.option(
+    "--histories", is_flag=True, help="Store the data too, so that `recommend` needs no more."
+)
+@click.option(
+    "--spare",
+    type=click.IntRange(0),
+    help="Neighbours stored beyond k, for `update`.  [default: k/5]",
+)
+@click.option("--shard", metavar="I/N", help="Compute one of N parts, from 1, for `merge`.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--dry-run", is_flag=True, help="Estimate time, memory and disk, and write nothing.")
+@click.option("--settings", metavar="FILE", help="The similarity and k that `lcsrec tune` chose.")
 @options.comparing_options
 @options.jobs_option
 @options.reading_options
 def neighbors(
     ratings: str,
     output: str,
-    k: int,
+    k: int | None,
+    threshold: float | None,
+    full: bool,
+    histories: bool,
+    spare: int | None,
+    shard: str | None,
+    scheduler: str | None,
+    dry_run: bool,
+    settings: str | None,
     jobs: int,
     comparing: options.Comparing,
     reading: options.Reading,
 ) -> None:
-    """Find each user's nearest neighbours in RATINGS ("-" is standard input)."""
-    options.refuse_overwriting(output, ratings, comparing.features)
-    check_table_target(output)
-    similarity = comparing.similarity(reading.text_ids)
-    data = reading.read(ratings)
+    """Find each user's nearest neighbours in RATINGS ("-" is standard input).
+
+    A job that was interrupted resumes when the same command is run again.
+    """
     started = time.perf_counter()
-    found = similarity.neighbors(data, k, jobs, progress=options.on_terminal())
-    seconds = time.perf_counter() - started
-    found.save(output)
-    options.say(f"wrote {found.sizes.sum():,} neighbours to {output} (found in {seconds:.2f} s)")
+    options.refuse_overwriting(output, ratings, comparing.features)
+    similarity = comparing.similarity(reading.text_ids)
+    if settings:
+        similarity, chosen_k = _chosen(settings, comparing)
+        k = chosen_k if k is None and threshold is None and not full else k
+    job = precompute.Job(
+        similarity, k, threshold=threshold, full=full, spare=spare, histories=histories
+    )
+    part = _part(shard)
+    check_target(job, output, part)
+    data = reading.read(ratings)
+    with _cluster(scheduler):
+        if dry_run:
+            reading_time = time.perf_counter() - started
+            seconds, memory, disk = precompute.estimate(job, data, jobs, path=output, shard=part)
+            click.echo(f"time    {reading_time + seconds:,.1f} s")
+            click.echo(f"memory  {options.size(memory)}\ndisk    {options.size(disk)}")
+            return
+        summary = job.run(data, output, jobs, shard=part, progress=options.on_terminal())
+    resumed = f" (resumed after {summary.resumed:,})" if summary.resumed else ""
+    options.say(
+        f"wrote {output}: {summary.users:,} users{resumed}, {time.perf_counter() - started:.2f} s"
+    )
+
+
+def _chosen(settings: str, comparing: options.Comparing) -> tuple[LCSSimilarity, int]:
+    if options.given(comparing):
+        raise ValueError(
+            f"{options.given(comparing)[0]} cannot change the similarity in {settings}"
+        )
+    model = load_settings(settings, "knn")
+    if not isinstance(model, UserKNN) or not isinstance(model.similarity, LCSSimilarity):
+        raise ValueError(f"{settings} describes no UserKNN on an LCS similarity")
+    return model.similarity, model.k
+
+
+def _part(shard: str | None) -> tuple[int, int] | None:
+    if shard is None:
+        return None
+    found = re.fullmatch(r"(\d+)/(\d+)", shard)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"--shard must be I/N with I from 1 to N, such as 1/8, not {shard!r}")
+    return int(found[1]), int(found[2])
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    import joblib
+
+    with needing_extra("dask", "--scheduler"):
+        from distributed import Client
+    with Client(address), joblib.parallel_config(backend="dask"):  # type: ignore[no-untyped-call]
+        yield

@@ -9,14 +9,17 @@ from typing import Any
 
 import click
 
-from lcsrec import Interactions, ItemFeatures, LCSSimilarity, read_features
+from lcsrec import Interactions, ItemFeatures, LCSSimilarity, datasets, read_features
+from lcsrec.data.atomic import replacing
 from lcsrec.data.columns import Column
+from lcsrec.data.exports import suffix_of
 from lcsrec.data.readers import described_interactions
 from lcsrec.similarity.costs import KERNELS
 from lcsrec.similarity.engine import NORMALIZATIONS
 from lcsrec.similarity.lcs import ORDERS
 
 Command = Callable[..., Any]
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 _ROLES = ("user", "item", "rating", "count", "time")
 
 jobs_option = click.option(
@@ -30,6 +33,25 @@ def say(message: str) -> None:
 
 def on_terminal() -> bool:
     return sys.stderr.isatty()
+
+
+def flag(name: str) -> str:
+    return "-" * min(len(name), 2) + name.replace("_", "-")
+
+
+def given(holder: object) -> list[str]:
+    """The flags of the options that were given, of those that are None otherwise."""
+    return [flag(name) for name, value in vars(holder).items() if value is not None]
+
+
+def size(count: int) -> str:
+    unit = min(max(0, len(str(count)) - 1) // 3, 5)
+    return f"{count / 1000**unit:,.{int(unit > 0)}f} {' kMGTP'[unit].strip()}B"
+
+
+def save_figure(figure: Any, path: str) -> None:
+    with replacing(path) as draft:
+        figure.savefig(draft, format=suffix_of(path)[1:], dpi=120)
 
 
 def refuse_overwriting(output: str | None, *inputs: str | None) -> None:
@@ -70,6 +92,19 @@ class Reading:
     counts_to_ratings: bool
 
     def read(self, path: str) -> Interactions:
+        return self.load(path).interactions
+
+    def load(self, path: str) -> datasets.Dataset:
+        """A file, or the folder or zip of a public data set."""
+        if not os.path.isdir(path) and suffix_of(path) != ".zip":
+            return datasets.Dataset(self._read_file(path))
+        if chosen := [flag(name) for name, value in vars(self).items() if value]:
+            raise ValueError(f"{chosen[0]} applies to a file, not to the data set {path}")
+        dataset = datasets.load(path)
+        _say_read(dataset.interactions, "a public data set")
+        return dataset
+
+    def _read_file(self, path: str) -> Interactions:
         named: dict[str, Column] = {role: getattr(self, f"{role}_column") for role in _ROLES}
         named |= {role: False for role in _ROLES[2:] if named[role] == "none"}
         if self.time_column and "+" in self.time_column:
@@ -77,11 +112,13 @@ class Reading:
         data, columns = described_interactions(
             path, named, self.sep, self.encoding, self.time_format, self.text_ids
         )
-        say(
-            f"read {len(data):,} rows, {len(data.user_index):,} users, "
-            f"{len(data.item_index):,} items: {columns}"
-        )
+        _say_read(data, columns)
         return data.counts_to_ratings() if self.counts_to_ratings else data
+
+
+def _say_read(data: Interactions, how: str) -> None:
+    users, items = len(data.user_index), len(data.item_index)
+    say(f"read {len(data):,} rows, {users:,} users, {items:,} items: {how}")
 
 
 reading_options = gathered(
@@ -118,11 +155,6 @@ class Comparing:
     normalization: str | None
     max_length: int | None
     kernel: str | None
-
-    def given(self) -> list[str]:
-        return [
-            f"--{name.replace('_', '-')}" for name, value in vars(self).items() if value is not None
-        ]
 
     def item_features(self, text_ids: bool) -> ItemFeatures | None:
         if self.features is None:

@@ -1,90 +1,131 @@
-"""lcsrec recommend"""
+"""lcsrec recommend, explain and fit"""
 
 import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 
-from lcsrec import Neighbors, Rankings, UserKNN
+from lcsrec import read_titles
 from lcsrec.cli import options
+from lcsrec.cli.models import Serving, model_options
+from lcsrec.data.draft import check_store_target
 from lcsrec.data.exports import check_table_target
 
 
 @click.command()
-@click.argument("ratings")
-@click.option(
-    "--neighbors", metavar="PATH", help="What `lcsrec neighbors` wrote.  [default: compute them]"
-)
+@click.argument("source")
 @click.option(
     "--user", "users", multiple=True, metavar="ID", help="Repeatable.  [default: every user]"
 )
 @click.option(
     "-n", type=click.IntRange(0), default=10, show_default=True, help="Items for each user."
 )
-@click.option(
-    "-k", type=click.IntRange(0), help="Neighbours to use.  [default: all that are given, or 100]"
-)
 @click.option("--allow", multiple=True, metavar="ID", help="List only such items. Repeatable.")
 @click.option("--deny", multiple=True, metavar="ID", help="Never list this item. Repeatable.")
-@click.option("--no-fill", is_flag=True, help="Do not complete short lists with popular items.")
+@click.option("--seen", metavar="FILE", help="Newer interactions, whose items are left out.")
 @click.option(
     "-o",
     "--output",
     metavar="OUT",
     help="A .csv, .tsv or .parquet file.  [default: CSV on standard output]",
 )
-@options.comparing_options
-@options.jobs_option
-@options.reading_options
+@model_options
 def recommend(
-    ratings: str,
-    neighbors: str | None,
+    source: str,
     users: tuple[str, ...],
     n: int,
-    k: int | None,
     allow: tuple[str, ...],
     deny: tuple[str, ...],
-    no_fill: bool,
+    seen: str | None,
     output: str | None,
-    jobs: int,
-    comparing: options.Comparing,
-    reading: options.Reading,
+    serving: Serving,
+    **given: Any,
 ) -> None:
-    """Recommend items from the histories in RATINGS."""
-    options.refuse_overwriting(output, ratings, neighbors, comparing.features)
+    """Recommend items from SOURCE: a file of histories, or a saved model."""
+    options.refuse_overwriting(output, source, seen, serving.neighbors, given["comparing"].features)
     if output:
         check_table_target(output)
-    if neighbors and comparing.given():
-        raise ValueError(f"{comparing.given()[0]} cannot change the neighbours in {neighbors}")
-    data = reading.read(ratings)
-    chosen = [data.user_index.from_text(user) for user in users] or None
-    progress = options.on_terminal()
-    if neighbors:
-        found = Neighbors.load(neighbors)
-    else:
-        similarity = comparing.similarity(reading.text_ids)
-        found = similarity.neighbors(
-            data, 100 if k is None else k, jobs, users=chosen, progress=progress
-        )
-    k = len(data.user_index) if k is None else k
-    model = UserKNN(found, k, fill=None if no_fill else "popular", n_jobs=jobs).fit(data)
-    lists = model.recommend_all(
-        n,
-        users=chosen,
-        allow=data.item_index.known(allow) if allow else None,
-        deny=data.item_index.known(deny) if deny else None,
-        progress=progress,
-    )
-    if output:
-        lists.save(output)
-    else:
-        _print(lists)
-
-
-def _print(lists: Rankings) -> None:
+    model, _ = serving.fitted(source, users, **given)
+    data = model.data
     with tempfile.TemporaryDirectory(prefix="lcsrec-") as folder:
-        lists.save(path := Path(folder, "lists.csv"))
-        with path.open("rb") as file:
-            shutil.copyfileobj(file, sys.stdout.buffer)
+        model.save_recommendations(
+            path := Path(output or Path(folder, "lists.csv")),
+            n,
+            users=[data.user_index.from_text(user) for user in users] or None,
+            allow=data.item_index.known(allow) if allow else None,
+            deny=data.item_index.known(deny) if deny else None,
+            seen=given["reading"].read(seen) if seen else None,
+            progress=options.on_terminal(),
+        )
+        if not output:
+            with path.open("rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+
+
+@click.command()
+@click.argument("source")
+@click.option("--user", required=True, metavar="ID")
+@click.option("--item", metavar="ID", help="[default: the user's first recommendation]")
+@click.option(
+    "-n", type=click.IntRange(0), default=5, show_default=True, help="Neighbours to show."
+)
+@click.option("--titles", metavar="FILE", help="A table of the items' titles.")
+@click.option("--title-column", metavar="NAME", help="The title column of that file.")
+@click.option(
+    "--plot", metavar="FILE", help="Draw the first neighbour's alignment: .png, .svg, .pdf."
+)
+@model_options
+def explain(
+    source: str,
+    user: str,
+    item: str | None,
+    n: int,
+    titles: str | None,
+    title_column: str | None,
+    plot: str | None,
+    serving: Serving,
+    **given: Any,
+) -> None:
+    """Show the neighbours behind an item's score, and the subsequence that each shares."""
+    if plot:
+        check_table_target(plot, options.FIGURE_SUFFIXES)
+    model, dataset = serving.fitted(source, (user,), **given)
+    if not hasattr(model, "explain"):
+        raise ValueError(f"{type(model).__name__} has no neighbours to explain a score by")
+    data = model.data
+    names = (
+        read_titles(titles, title=title_column, text_ids=given["reading"].text_ids)
+        if titles
+        else dataset.titles
+    )
+    names = data.item_index.rekeyed(names or {})
+    subject = data.user_index.from_text(user)
+    items = (
+        model.recommend(subject, 1).ids.tolist()
+        if item is None
+        else [data.item_index.from_text(item)]
+    )
+    if not items:
+        raise ValueError(f"user {subject!r} gets no recommendation; name an item with --item")
+    explanation = model.explain(subject, items[0])
+    click.echo(explanation.to_text(n, names))
+    if plot:
+        if not explanation.contributions:
+            raise ValueError("there is no neighbour to plot")
+        first = explanation.contributions[0]
+        options.save_figure(first.alignment.plot(names if explanation.shares_items else None), plot)
+
+
+@click.command()
+@click.argument("ratings")
+@click.option("-o", "--output", required=True, metavar="STORE", help="A folder to write.")
+@model_options
+def fit(ratings: str, output: str, serving: Serving, **given: Any) -> None:
+    """Fit a model and save it with its histories, for `recommend` and `explain`."""
+    check_store_target(output)
+    model, _ = serving.fitted(ratings, (), **given)
+    model.save(output)
+    options.say(f"wrote {type(model).__name__} to {output}")

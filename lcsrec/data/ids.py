@@ -3,15 +3,18 @@
 import numbers
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from itertools import compress
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from xxhash import xxh3_64_intdigest, xxh3_128
 
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Codes, Id
+
+Value = TypeVar("Value")
 
 _INTEGER_TEXT = re.compile(r"\s*([+-]?[0-9]{1,20})(\.0*)?\s*")
 
@@ -134,6 +137,13 @@ class Ids:
     def known(self, texts: Iterable[str]) -> list[Id]:
         """The ids here among those that someone typed."""
         return [id_ for id_ in map(self.from_text, texts) if id_ in self]
+
+    def rekeyed(self, values: Mapping[Id, Value]) -> dict[Id, Value]:
+        """A mapping from another source, under the ids here that its keys match."""
+        keys, codes = encode_ids(list(values), self.role)
+        places = self.match(keys)[codes]
+        known = compress(values.values(), places >= 0)
+        return dict(zip(self.take(places[places >= 0]).tolist(), known, strict=True))
 
     def match(self, other: "Ids") -> Codes:
         """The position here of each id of `other`, or -1.

@@ -92,6 +92,13 @@ def stacked(parts: Sequence[Rows]) -> Rows:
     return Rows.from_offsets(offsets, columns, np.concatenate([[], *(part[2] for part in packed)]))
 
 
+def padded(rows: Rows, width: int) -> Array:
+    """The first columns of each row, then -1."""
+    ranks = np.arange(width)
+    places = np.where(ranks < rows.sizes[:, None], rows.starts[:, None] + ranks, -1)
+    return np.append(rows.columns, -1)[places]
+
+
 def owners(offsets: Integers) -> Codes:
     """The segment of each entry."""
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))

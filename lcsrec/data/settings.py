@@ -21,7 +21,15 @@ _OF_THE_MACHINE = ("n_jobs", "kernel")  # they change no result
 def saveable(cls: Class) -> Class:
     """Marks a dataclass whose fields are its settings."""
     _CLASSES[cls.__name__] = cls
+    cls.__repr__ = _changed_settings  # type: ignore[method-assign, assignment]
     return cls
+
+
+def _changed_settings(self: Any) -> str:
+    named = sorted(fields(self), key=lambda field: field.kw_only is True)
+    values = ((field, getattr(self, field.name)) for field in named if field.repr)
+    changed = (f"{field.name}={value!r}" for field, value in values if value != field.default)
+    return f"{type(self).__name__}({', '.join(changed)})"
 
 
 @dataclass(frozen=True)

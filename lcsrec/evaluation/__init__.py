@@ -6,6 +6,7 @@ from lcsrec.evaluation.report import Comparison, Report, compare
 from lcsrec.evaluation.results import Results
 from lcsrec.evaluation.runs import cross_validate, evaluate
 from lcsrec.evaluation.sweeps import sweep
+from lcsrec.evaluation.tuning import Tuning, tune
 
 __all__ = [
     "METRICS",
@@ -13,6 +14,7 @@ __all__ = [
     "Report",
     "Results",
     "Split",
+    "Tuning",
     "compare",
     "cross_validate",
     "evaluate",
@@ -21,4 +23,5 @@ __all__ = [
     "last_n",
     "sweep",
     "time_cut",
+    "tune",
 ]

@@ -10,11 +10,11 @@ import numpy as np
 from lcsrec._types import Array, Id
 from lcsrec.data.ids import Ids, encode_ids
 from lcsrec.data.interactions import Interactions
-from lcsrec.data.rows import Rows, stacked
+from lcsrec.data.rows import Rows, padded, stacked
 from lcsrec.evaluation.metrics import Judge
 from lcsrec.recommenders.base import Recommender
 from lcsrec.recommenders.item_knn import ItemKNN
-from lcsrec.recommenders.relevance import Padded, padded
+from lcsrec.recommenders.relevance import Padded
 from lcsrec.similarity.neighbors import Neighbors
 from lcsrec.similarity.rankings import Ranking, Rankings
 
@@ -44,10 +44,10 @@ def listing_of(model: Any, judge: Judge, n: int) -> Listing:
     if isinstance(model, Rankings):
         return _from_rankings(model, model.row_index.match(users), None)
     if isinstance(model, Mapping):
-        listed, codes = encode_ids(list(model), "user")
-        by_position = dict(zip(codes.tolist(), model.values(), strict=True))
-        places = listed.match(users).tolist()
-        return _from_lists([by_position.get(place, ()) for place in places], users, n)
+        by_user = users.rekeyed(model)
+        if not by_user:
+            raise ValueError("none of the lists is for a test user")
+        return _from_lists([by_user.get(user, ()) for user in users], users, n)
     if not (hasattr(model, "fit") and hasattr(model, "recommend")):
         raise TypeError(
             "expected a model with fit(data) and recommend(user, n), or a mapping from users to "

@@ -78,6 +78,10 @@ class Report(Mapping[str, float]):
     def per_split(self, metric: str) -> list[float]:
         return [fold.means[self._key(metric)] for fold in self.folds]
 
+    def has_users(self, metric: str) -> bool:
+        """Whether a metric has a value for each user, and not just one for all lists."""
+        return not isinstance(self.folds[0].values[self._key(metric)], float)
+
     def per_user(self, metric: str) -> Floats:
         """For each of `user_ids`, the mean over the splits; NaN for a user who is not counted."""
         return self._by_user(self._values(metric))
@@ -124,10 +128,9 @@ class Report(Mapping[str, float]):
         raise UnknownId(f"the report has no {metric!r}; it has {', '.join(self)}")
 
     def _values(self, metric: str) -> Floats:
-        values = [fold.values[self._key(metric)] for fold in self.folds]
-        if isinstance(values[0], float):
+        if not self.has_users(metric):
             raise ValueError(f"{metric} is a property of all lists together, not of a user's")
-        return np.concatenate(values)
+        return np.concatenate([fold.values[self._key(metric)] for fold in self.folds])
 
     def _sums(self, values: Floats) -> tuple[Array, Array]:
         users = self._users[1]

@@ -91,6 +91,9 @@ class Results:
             kept &= [cell in (value if isinstance(value, list) else [value]) for cell in self[name]]
         return Results(row for row, keep in zip(self.rows, kept, strict=True) if keep)
 
+    def without(self, *columns: str) -> "Results":
+        return Results({name: row[name] for name in row if name not in columns} for row in self)
+
     def mean(self) -> "Results":
         """The metrics of each setting, averaged over the splits."""
         if "split" not in self.columns:

@@ -5,14 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lcsrec._types import FilePath
 from lcsrec._workers import Workers
 from lcsrec.data.interactions import Interactions
 from lcsrec.precompute.job import Job, Plan
+from lcsrec.similarity.rankings import CHUNK_ENTRIES
 
 _SAMPLE_SHARE = 0.02
 _SAMPLE_COSTS = 3e8, 6e9  # CPU cycles
 _LEAST_SAMPLE = 64  # users; fewer would leave vector lanes idle that the job fills
 _WRITTEN_A_SECOND = 8e8  # bytes
+# Measured: the bytes of an entry beside its ids, and the entries written a second.
+_FILES: dict[str, tuple[float, float]] = {
+    ".csv": (20, 6e6),
+    ".tsv": (20, 6e6),
+    ".parquet": (6, 8e6),
+    ".npz": (12, 2e7),
+}
 
 
 class Estimate(NamedTuple):
@@ -24,9 +33,16 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    job: Job, data: Interactions, n_jobs: int | None = -1, *, shard: tuple[int, int] | None = None
+    job: Job,
+    data: Interactions,
+    n_jobs: int | None = -1,
+    *,
+    path: FilePath = "store",
+    shard: tuple[int, int] | None = None,
 ) -> Estimate:
-    """Prepare a job for a store, compute a seeded sample of its users, and scale up.
+    """Prepare a job, compute a seeded sample of its users, and scale up.
+
+    `path` tells only the format of the output.
 
     Examples
     --------
@@ -37,7 +53,7 @@ def estimate(
     import psutil
 
     started = perf_counter()
-    plan = Plan(job, data, shard)
+    plan = Plan(job, data, shard, path)
     costs, _ = plan.solver.costs, plan.key
     setup = perf_counter() - started
     total = costs[plan.rows.start : plan.rows.stop].sum()
@@ -59,7 +75,15 @@ def estimate(
     disk = row_bytes * len(plan.rows) + ids + 12 * len(plan.sizes) + 28 * len(data) * job.histories
     in_flight = 4 * workers * most_rows * (4 * plan.width if job.full else row_bytes)
     memory = max(_peak_memory(), psutil.Process().memory_info().rss + in_flight)
-    return Estimate(setup + seconds + disk / _WRITTEN_A_SECOND, int(memory), int(disk))
+    seconds += setup + disk / _WRITTEN_A_SECOND
+    if plan.suffix:
+        listed = entries / max(1, count) * len(plan.rows)
+        file_bytes, rate = _FILES[plan.suffix]
+        file_bytes += 2 * ids / max(1, len(plan.sizes)) * (plan.suffix in (".csv", ".tsv"))
+        disk = listed * file_bytes + (0 if plan.fits_in_memory() else disk)
+        memory += 40 * listed if plan.suffix == ".npz" else 80 * min(listed, CHUNK_ENTRIES)
+        seconds += listed / rate
+    return Estimate(seconds, int(memory), int(disk))
 
 
 def _peak_memory() -> int:

@@ -112,27 +112,24 @@ class Job:
 
         `shard=(i, n)` computes the i-th of n parts, from 1, for `merge`.
         """
-        if suffix_of(path) not in FILE_SUFFIXES:
-            target = check_store_target(path)
-            return Plan(self, data, shard).run(target, n_jobs, progress)
-        if self.full or self.histories or shard:
-            raise ValueError(
-                f"a full matrix, histories or a shard need a store, and {path} is a file"
-            )
-        target = check_file_target(path)
-        plan = Plan(replace(self, spare=0), data, None)
+        target = check_target(self, path, shard)
+        plan = Plan(self, data, shard, path)
         if not plan.fits_in_memory():
             return plan.run(target, n_jobs, progress)
         found = plan.search.engine.top(plan.problem, plan.output, n_jobs, progress)
-        Neighbors(data.user_index, data.user_index, found).save(target)
+        Neighbors(data.user_index, data.user_index, found).save(path)
         return Summary(len(plan.rows), len(plan.rows), 0)
 
 
 class Plan:
     """A job on some data."""
 
-    def __init__(self, job: Job, data: Interactions, shard: tuple[int, int] | None) -> None:
-        self.job, self.data = job, data
+    def __init__(
+        self, job: Job, data: Interactions, shard: tuple[int, int] | None, path: FilePath
+    ) -> None:
+        self.suffix = suffix_of(path) if suffix_of(path) in FILE_SUFFIXES else None
+        job = replace(job, spare=0) if self.suffix else job
+        self.job, self.data, self.path = job, data, path
         self.search = LCSSearch(job.similarity, data)
         self.sizes = self.search.targets.collection.lengths
         self.shard = None if shard is None else _checked_shard(shard)
@@ -173,7 +170,7 @@ class Plan:
         return self.search.engine.solver(self.problem, self.output)
 
     def fits_in_memory(self) -> bool:
-        if self.job.k is None or len(self.sizes) * self.width > 4 * _BLOCK_CELLS:
+        if not self.suffix or self.job.k is None or len(self.sizes) * self.width > 4 * _BLOCK_CELLS:
             return False
         return (
             not len(self.problem.queries.ids)
@@ -218,9 +215,9 @@ class Plan:
                     computed += piece.computed
             self._append(draft, compute(self.solver, Block(0, 0, 0), None))  # there may be no rows
             content = self._put_the_rest(draft) | content
-            if target.suffix.lower() in FILE_SUFFIXES:
+            if self.suffix:
                 draft.seal(content)
-                Neighbors.load(draft.folder).save(target)
+                Neighbors.load(draft.folder).save(self.path)
             else:
                 draft.publish(content)
         return Summary(len(self.rows), computed, resumed)
@@ -249,6 +246,7 @@ class Plan:
             **Origin(job.similarity, self.data, job.k, job.threshold).put(draft),
             "histories": self.data.fingerprint if job.histories else None,
             "spare": job.spare,
+            "interactions": len(self.data),
             "rules": self.rules,
             "job": self.key,
             "shard": self.shard and [*self.shard, self.rows.start],
@@ -259,6 +257,14 @@ class Plan:
         spent = np.concatenate([[0], np.cumsum(self.sizes + _SHARD_OVERHEAD)])
         bounds = [int(spent[-1]) * part // count for part in (number - 1, number)]
         return range(*np.searchsorted(spent, bounds).tolist())
+
+
+def check_target(job: Job, path: FilePath, shard: tuple[int, int] | None) -> Path:
+    if suffix_of(path) not in FILE_SUFFIXES:
+        return check_store_target(path)
+    if job.full or job.histories or shard:
+        raise ValueError(f"a full matrix, histories or a shard need a store, and {path} is a file")
+    return check_file_target(path)
 
 
 def compute(solver: RowSolver, block: Block, check: Check) -> Piece:

@@ -34,12 +34,14 @@ def update(
     n_jobs: int | None = -1,
     *,
     similarity: LCSSimilarity | None = None,
+    shrink: bool = False,
     progress: bool = False,
 ) -> Summary:
     """Make a store hold what its job would compute from `data`, which is all of today's data.
 
     Added, changed and removed users are found by comparison. Pass `similarity` if the features
-    have changed, or if it uses a function of your own, which no store holds.
+    have changed, or if it uses a function of your own, which no store holds. Data that has
+    lost half of its rows is refused unless `shrink` is set.
 
     Examples
     --------
@@ -51,7 +53,14 @@ def update(
     """
     store = Store(path)
     target = check_store_target(path)
-    plan = Plan(_job_of(store, similarity), data, None)
+    plan = Plan(_job_of(store, similarity), data, None, target)
+    before = store.content.get("interactions")
+    halved = 2 * len(data) < before if before else 2 * len(data.user_index) < store.content["users"]
+    if halved and not shrink:
+        raise ValueError(
+            f"the data has less than half of what {path} was computed from. An update takes all "
+            "the data, not just new rows; if the rest is really gone, pass shrink=True (--shrink)"
+        )
     kept = {"model": store.content.get("model")}
     patch = _patch(store, plan)
     if patch is None:

@@ -197,6 +197,7 @@ class Recommender(ABC):
                 put_ids(draft, "users", data.user_index)
             put_histories(draft, data)
             sizes = dict.fromkeys(("users", "rows"), len(data.user_index))
+            sizes["interactions"] = len(data)
             draft.publish(sizes | content | {"kind": "model", "histories": data.fingerprint})
 
     @classmethod

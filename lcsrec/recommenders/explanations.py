@@ -53,6 +53,12 @@ class Explanation:
     already_seen: bool
     of_items: bool = False  # the neighbours are the user's own items, and share users
 
+    @property
+    def shares_items(self) -> bool:
+        """Whether the shared subsequences are of items, and not of features, ratings or users."""
+        symbols = [part._compared[0].symbols for part in self.contributions[:1]]
+        return symbols == ["item"] and not self.of_items
+
     def __str__(self) -> str:
         return self.to_text()
 
@@ -66,7 +72,7 @@ class Explanation:
             shared, neighbor = part.shared, f"user {part.neighbor}"
             if self.of_items:
                 neighbor = names.get(part.neighbor, f"item {part.neighbor}")
-            elif part._compared[0].symbols == "item":
+            elif self.shares_items:
                 shared = [names.get(key, key) for key in shared]
             shown = "; ".join(map(str, shared[:_MOST_SHOWN])) + "; ..." * (
                 len(shared) > _MOST_SHOWN

@@ -7,7 +7,7 @@ import numpy as np
 from lcsrec._checks import finite_number
 from lcsrec._types import Array, Floats
 from lcsrec.data.interactions import Interactions
-from lcsrec.data.rows import Rows, owners
+from lcsrec.data.rows import owners
 
 
 class Padded(NamedTuple):
@@ -75,11 +75,3 @@ class Relevance:
 
 def discounts(length: int) -> Floats:
     return np.asarray(1 / np.log2(np.arange(length) + 2))
-
-
-def padded(rows: Rows, width: int) -> Array:
-    """The first columns of each row, then -1."""
-    places = np.where(
-        np.arange(width) < rows.sizes[:, None], rows.starts[:, None] + np.arange(width), -1
-    )
-    return np.append(rows.columns, -1)[places]

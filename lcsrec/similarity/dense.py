@@ -151,8 +151,15 @@ class Blend(DenseSimilarity):
         object.__setattr__(self, "parts", tuple(parts))
 
     def comparer(self, data: Interactions) -> Callable[[Interactions], Floats]:
-        searches = [similarity.search(data) for similarity, _, _ in self.parts]
-        return lambda histories: self.combine(search.matrix(histories, 1) for search in searches)
+        similarities = [part[0] for part in self.parts]
+        firsts = [similarities.index(similarity) for similarity in similarities]
+        searches = {first: similarities[first].search(data) for first in set(firsts)}
+
+        def compare(histories: Interactions) -> Floats:
+            matrices = {first: search.matrix(histories, 1) for first, search in searches.items()}
+            return self.combine(map(matrices.__getitem__, firsts))
+
+        return compare
 
     def combine(self, matrices: Iterable[Floats]) -> Floats:
         """The blend of its parts' matrices. A negative similarity keeps its sign."""

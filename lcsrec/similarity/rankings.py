@@ -14,12 +14,12 @@ from lcsrec.data.rows import Rows, owners
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_CHUNK_ENTRIES = 1 << 23
+CHUNK_ENTRIES = 1 << 23
 
 
 def pieces_of(positions: Array, entries: int) -> list[Array]:
     """Users in at least one group, each with few enough entries to hold in memory."""
-    return np.array_split(positions, entries // _CHUNK_ENTRIES + 1)
+    return np.array_split(positions, entries // CHUNK_ENTRIES + 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,136 @@
+"""lcsrec info, merge, update and export"""
+
+import json
+import time
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from lcsrec import LCSSimilarity, Neighbors, precompute, read_features
+from lcsrec.cli import options
+from lcsrec.data.store import Store
+from lcsrec.similarity.engine import NORMALIZATIONS
+from lcsrec.similarity.origin import Origin
+
+_SHOWN = (
+    "kind",
+    "version",
+    "users",
+    "rows",
+    "entries",
+    "k",
+    "spare",
+    "threshold",
+    "similarity",
+    "model",
+    "data",
+)
+
+
+@click.command()
+@click.argument("store")
+@click.option("--verify", is_flag=True, help="Read every block, and check it.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def info(store: str, verify: bool, as_json: bool) -> None:
+    """Describe a store."""
+    facts = precompute.describe(store, verify=verify)
+    if as_json:
+        return click.echo(json.dumps(facts, indent=1))
+    lines = {name: _described(facts[name]) for name in _SHOWN if facts.get(name) is not None}
+    if facts.get("shard"):
+        lines["shard"] = "{}/{}".format(*facts["shard"])
+    lines |= {"size": options.size(facts["bytes"])} | (
+        {"verified": "every block"} if verify else {}
+    )
+    click.echo("\n".join(f"{name:12}{text}" for name, text in lines.items()))
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_described, value))}]"
+    if isinstance(value, dict):
+        settings = (
+            f"{k}={_described(v)}"
+            for k, v in value.items()
+            if k not in ("type", "held") and v is not None
+        )
+        return f"{value['type']}({', '.join(settings)})"
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+@click.command()
+@click.argument("shards", nargs=-1, required=True)
+@click.option("-o", "--output", required=True, metavar="STORE", help="A folder to write.")
+def merge(shards: tuple[str, ...], output: str) -> None:
+    """Join all the SHARDS of one job."""
+    precompute.merge(shards, output)
+    options.say(f"wrote {output} from {len(shards):,} shards")
+
+
+@click.command()
+@click.argument("store")
+@click.argument("ratings")
+@click.option("--features", metavar="FILE", help="Today's features.  [default: the stored ones]")
+@click.option("--feature-column", metavar="NAME", help="The feature column of that file.")
+@click.option("--feature-item-column", metavar="NAME", help="The item column of that file.")
+@click.option("--shrink", is_flag=True, help="Go ahead even if half of the data is gone.")
+@options.jobs_option
+@options.reading_options
+def update(
+    store: str,
+    ratings: str,
+    features: str | None,
+    feature_column: str | None,
+    feature_item_column: str | None,
+    shrink: bool,
+    jobs: int,
+    reading: options.Reading,
+) -> None:
+    """Bring STORE up to date with RATINGS, which holds all of today's data."""
+    started = time.perf_counter()
+    similarity = Origin.of_store(Store(store)).similarity
+    if features:
+        if not isinstance(similarity, LCSSimilarity) or isinstance(similarity.symbols, str):
+            raise ValueError(f"{store} was not computed from features")
+        symbols = read_features(
+            features, item=feature_item_column, feature=feature_column, text_ids=reading.text_ids
+        )
+        similarity = replace(similarity, symbols=symbols)
+    data = reading.read(ratings)
+    summary = precompute.update(
+        store, data, jobs, similarity=similarity, shrink=shrink, progress=options.on_terminal()
+    )
+    options.say(
+        f"updated {store}: {summary.computed:,} of {summary.users:,} users computed again, "
+        f"{time.perf_counter() - started:.2f} s"
+    )
+
+
+@click.command()
+@click.argument("store")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    help="A .csv, .tsv, .parquet or .npz file; anything else is a store.",
+)
+@click.option("-k", type=click.IntRange(0), help="From a full matrix.  [default: 100]")
+@click.option("--normalization", type=click.Choice(NORMALIZATIONS), help="From a full matrix.")
+@click.option("--confidence", type=int, help="From a full matrix.")
+@options.jobs_option
+def export(store: str, output: str, jobs: int, **derived: Any) -> None:
+    """Write the neighbours in STORE in another format, or derive them from a full matrix."""
+    options.refuse_overwriting(output, store)
+    derived = {name: value for name, value in derived.items() if value is not None}
+    if precompute.describe(store)["kind"] == "lengths":
+        found = precompute.LengthMatrix.load(store).neighbors(
+            **derived, n_jobs=jobs, progress=options.on_terminal()
+        )
+    elif derived:
+        raise ValueError(f"{options.flag(next(iter(derived)))} needs a store made with --full")
+    else:
+        found = Neighbors.load(store)
+    found.save(output)
+    options.say(f"wrote {found.sizes.sum():,} neighbours to {output}")

@@ -1,0 +1,252 @@
+"""Choosing settings on validation data, and testing only the winner."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lcsrec._checks import one_of, whole_number
+from lcsrec._types import FilePath
+from lcsrec.baselines import Cosine, Popularity
+from lcsrec.data.features import ItemFeatures
+from lcsrec.data.interactions import Interactions
+from lcsrec.data.splits import Split, hold_out, last_n, time_cut
+from lcsrec.evaluation.report import Report
+from lcsrec.evaluation.results import Results
+from lcsrec.evaluation.ridge_search import Part, RidgeSearch
+from lcsrec.evaluation.runs import cross_validate, evaluate
+from lcsrec.evaluation.sweeps import sweep
+from lcsrec.recommenders import ridge
+from lcsrec.recommenders.base import Recommender
+from lcsrec.recommenders.knn import UserKNN
+from lcsrec.recommenders.settings_files import save_settings
+from lcsrec.similarity.lcs import LCSSimilarity
+
+SPLITS = ("random", "time", "last")
+_KS, _QS = (10, 20, 30, 50, 70, 100, 150, 200, 300, 500), (1, 2)
+_VALIDATED_USERS = 3000  # small data gets more validation splits, up to about this many lists
+_MOST_VALIDATIONS = 4
+_TIME_OPTIONS: tuple[tuple[dict[str, Any], ...], ...] = (
+    tuple({"max_length": length} for length in (5, 20, 80)),
+    tuple({"decay": decay} for decay in (0.001, 0.01, 0.1)),
+    tuple({"forward": m, "backward": m} for m in (2, 10, 50)),
+)
+
+
+class Choice(NamedTuple):
+    model: Any
+    ndcg: float
+
+
+@dataclass
+class Tuner:
+    """Searches that each give the best model of one kind, by nDCG on the validation splits."""
+
+    splits: list[Split]
+    cutoff: int = 5
+    relevant: float | None = None
+    n_jobs: int | None = -1
+    progress: bool = False
+    trials: int = field(default=0, init=False)
+
+    def score(self, model: Any) -> Choice:
+        self.trials += 1
+        report = cross_validate(
+            replace(model, n_jobs=self.n_jobs),
+            self.splits,
+            self.cutoff,
+            self.relevant,
+            metrics=["ndcg"],
+        )
+        return Choice(model, report["ndcg"])
+
+    def best_of(self, models: Iterator[Any] | list[Any], *known: Choice) -> Choice:
+        return max([*known, *map(self.score, models)], key=lambda choice: choice.ndcg)
+
+    def knn(self, features: ItemFeatures | None = None) -> Choice:
+        """The sequences first, at two normalizations; then the rest for the best of them."""
+        data = self.splits[0].train
+        symbols = {"item": "item"} | ({} if features is None else {"features": features})
+        grid: dict[str, Any] = {"delta": [None], "preference": [None], "order": ["item"]}
+        if data.rating_levels is not None:
+            grid |= {"delta": [None, *_deltas(data)], "preference": [None, "mean"]}
+        if data.times is not None:
+            grid["order"] = ["item", "time"]
+        best = self._swept([30, 100], [1], symbols=symbols, normalization=["sim2", "sim3"], **grid)
+        settings: dict[str, Any] = {name: best[name] for name in grid}
+        settings["symbols"] = symbols[best["symbols"]]
+        grid = {name: {"best": value} for name, value in settings.items()}
+        best = self._swept(_KS, _QS, normalization=["sim1", "sim2", "sim3", "sim4", "sim5"], **grid)
+        similarity = LCSSimilarity(**settings, normalization=best["normalization"])
+        return Choice(UserKNN(similarity, best["k"], q=best["q"]), best["ndcg"])
+
+    def cosine_knn(self) -> Choice:
+        cosines = {"ratings": Cosine(), "binary": Cosine(binary=True)}
+        best = self._swept(_KS, (1, 2, 3, 4), symbols=[], others=cosines)
+        return Choice(UserKNN(cosines[best["similarity"]], best["k"], q=best["q"]), best["ndcg"])
+
+    def timed(self, best: Choice) -> Choice:
+        """Adds each kind of time option to a kNN model in turn, if it helps."""
+        for options in _TIME_OPTIONS:
+            model = best.model
+            best = self.best_of([with_options(model, **option) for option in options], best)
+        return best
+
+    def ridge(
+        self,
+        features: ItemFeatures | None = None,
+        parts: tuple[list[Part], list[Part]] | None = None,
+    ) -> Choice:
+        """`parts` is a blend to start from, and what to try adding to it."""
+        data = self.splits[0].train
+        start, additions = parts or (
+            list(ridge.default_blend(data).parts),
+            _additions(data, features),
+        )
+        search = RidgeSearch(self.splits, self.cutoff, self.relevant, self.n_jobs)
+        model = search.run(start, additions, self.progress)
+        self.trials += search.trials - 1
+        return self.score(model)
+
+    def _swept(self, k: Any, q: Any, **grid: Any) -> dict[str, Any]:
+        results = sweep(
+            self.splits,
+            k,
+            q=q,
+            cutoff=self.cutoff,
+            relevant=self.relevant,
+            n_jobs=self.n_jobs,
+            progress=self.progress,
+            **grid,
+        ).mean()
+        self.trials += len(results)
+        return results.best()
+
+
+@dataclass(frozen=True, repr=False)
+class Tuning:
+    """`model` is the winner and `knn` the best plain kNN, both ready to fit on all the data."""
+
+    model: Recommender
+    knn: UserKNN
+    validation: Mapping[str, float]
+    test: Mapping[str, Report]
+    trials: int
+
+    @property
+    def results(self) -> Results:
+        return Results(
+            {"model": name, "ndcg@validation": self.validation[name], **report}
+            for name, report in self.test.items()
+        )
+
+    def __repr__(self) -> str:
+        protocol = next(iter(self.test.values())).protocol
+        winner = f"winner of {self.trials:,} settings: {self.model}"
+        return "\n".join([protocol, self.results.to_text(), winner])
+
+    def save(self, path: FilePath) -> None:
+        """Write the settings, for `load_settings` and for the commands' --settings."""
+        save_settings(self.model, path, knn=self.knn)
+
+
+def tune(
+    data: Interactions | Split,
+    features: ItemFeatures | None = None,
+    *,
+    split: str = "random",
+    cutoff: int = 5,
+    relevant: float | None = None,
+    learned: bool = True,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    progress: bool = False,
+) -> Tuning:
+    """Search the settings of `UserKNN` and `UserRidge` for the best nDCG.
+
+    A test set is split off first, and validation sets from the rest in the same way.
+
+    Parameters
+    ----------
+    data : Interactions, or a Split of your own
+    features : ItemFeatures, optional
+        Also try them as symbols.
+    split : {"random", "time", "last"}
+        A fifth of the pairs, the latest fifth, or each user's last `cutoff`. The last two also try
+        the time options of `UserKNN`.
+    learned : bool
+        Whether to try `UserRidge`.
+
+    Examples
+    --------
+    >>> from lcsrec import synthetic_data
+    >>> tuning = tune(synthetic_data(100, 150, 2000).interactions, learned=False)
+    >>> tuning.results["model"]
+    ['winner', 'cosine kNN', 'popularity']
+    """
+    divide = splitter(split, whole_number("cutoff", cutoff, 1))
+    train, test = divide(data, seed) if isinstance(data, Interactions) else data
+    tuner = Tuner(validation_splits(train, split, cutoff, seed), cutoff, relevant, n_jobs, progress)
+    winner = knn = tuner.knn(features)
+    if split != "random":
+        winner = knn = tuner.timed(knn)
+    if learned:
+        winner = tuner.best_of([], knn, tuner.ridge(features))
+    trials = tuner.trials
+    choices = {
+        "winner": winner,
+        "cosine kNN": tuner.cosine_knn(),
+        "popularity": tuner.score(Popularity()),
+    }
+    metrics = ["ndcg", "precision", "recall"]
+    reports = {
+        name: evaluate(
+            replace(choice.model, n_jobs=n_jobs), train, test, cutoff, relevant, metrics=metrics
+        )
+        for name, choice in choices.items()
+    }
+    return Tuning(
+        winner.model, knn.model, {name: c.ndcg for name, c in choices.items()}, reports, trials
+    )
+
+
+def validation_splits(train: Interactions, split: str, n: int, seed: int) -> list[Split]:
+    count = np.clip(_VALIDATED_USERS // len(train.user_index), 1, _MOST_VALIDATIONS)
+    return [
+        splitter(split, n)(train, seed + more) for more in range(count if split == "random" else 1)
+    ]
+
+
+def splitter(name: str, n: int, share: float = 0.2) -> Callable[[Interactions, int], Split]:
+    one_of("split", name, SPLITS)
+    return {
+        "random": lambda data, seed: hold_out(data, share, seed=seed),
+        "time": lambda data, seed: time_cut(data, share),
+        "last": lambda data, seed: last_n(data, n, seed=seed),
+    }[name]
+
+
+def with_options(model: UserKNN, max_length: int | None = None, **options: Any) -> UserKNN:
+    if max_length is not None and isinstance(model.similarity, LCSSimilarity):
+        options["similarity"] = replace(model.similarity, max_length=max_length)
+    return replace(model, **options)
+
+
+def _deltas(data: Interactions) -> list[float]:
+    """Equal ratings, and those within about one star of five."""
+    span = 0 if data.rating_levels is None else np.ptp(data.rating_levels)
+    return [0.0, float(f"{span / 4.5:.1g}")] if span else []
+
+
+def _additions(data: Interactions, features: ItemFeatures | None) -> list[Part]:
+    parts = [(LCSSimilarity(normalization="sim3"), 1.0)]
+    if data.ratings is not None:
+        parts += [(LCSSimilarity(delta=delta), 0.5) for delta in _deltas(data)[1:]]
+        liked = np.unique(np.percentile(data.ratings, [20, 60], method="nearest"))
+        parts += [(LCSSimilarity(preference=rating), 0.5) for rating in liked.tolist()]
+    if data.times is not None:
+        parts += [(LCSSimilarity(order="time"), 0.5), (LCSSimilarity(max_length=20), 0.5)]
+    if features is not None:
+        parts.append((LCSSimilarity(features), 1.0))
+    return [(similarity, 0.5, power) for similarity, power in parts]
