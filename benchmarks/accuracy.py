@@ -110,9 +110,8 @@ def models(count: int) -> Iterator[tuple[str, Results]]:
             )
         yield f"{name}, {len(splits)} splits", Results(rows).without("coverage")
         for model, other in ("UserRidge", "LCS kNN"), ("UserRidge, default", "LCS kNN, default"):
-            print(
-                f"{model} over {other}: {reports[model]['ndcg'] / reports[other]['ndcg'] - 1:+.1%} (target +10%)"
-            )
+            gain = reports[model]["ndcg"] / reports[other]["ndcg"] - 1
+            print(f"{model} over {other}: {gain:+.1%} (target +10%)")
         for model in ("LCS kNN", "UserRidge", "EASE", "ALS"):
             print(*(f"  {one[model]}" for one in chosen), sep="\n")
 

@@ -29,7 +29,8 @@ def run(quick: bool) -> Iterator[Result]:
         seconds, peak = apart(_to_store, file, store := folder / "million")
         disk = precompute.describe(store)["bytes"]
         errors = np.array(guess) / [seconds, peak * 1e9, disk]
-        note = "peak {:.2f} GB, disk {:.2f} GB; the dry run said {:.2f}x the time, {:.2f}x the memory, {:.2f}x the disk"
+        note = "peak {:.2f} GB, disk {:.2f} GB; "
+        note += "the dry run said {:.2f}x the time, {:.2f}x the memory, {:.2f}x the disk"
         yield Result(
             SECTION,
             f"Top-100 to a store, {users:,} users, δ=1, time order",

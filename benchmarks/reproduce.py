@@ -117,9 +117,8 @@ def grid(splits: list[Split], dataset: datasets.Dataset, out: Path) -> None:
     everyone = Results(
         row | {"ndcg": np.nan_to_num(row["ndcg"]) * row["coverage"]} for row in results
     )
-    print(
-        f"Best under the papers' averaging: {results.best()}\nBest over all users: {everyone.best()}"
-    )
+    print(f"Best under the papers' averaging: {results.best()}")
+    print(f"Best over all users: {everyone.best()}")
 
     plain = results.where(preference=None, confidence=0)
     figures = {

@@ -105,9 +105,9 @@ cdef class LanesKernel(Kernel):
     ) except -1 nogil:
         cdef int span = 63 // fields, field, lane
         cdef uint64_t one_field = low_bits(span - 1) << 1, all_fields = 0
-        cdef const int32_t* texts[STREAMS]
-        cdef Vector states[STREAMS]
-        cdef Py_ssize_t lengths[STREAMS]
+        cdef const int32_t* texts[FIELD_STREAMS]
+        cdef Vector states[FIELD_STREAMS]
+        cdef Py_ssize_t lengths[FIELD_STREAMS]
         cdef uint32_t* column
         cdef Py_ssize_t i, t = tile
         cdef int s
@@ -118,16 +118,16 @@ cdef class LanesKernel(Kernel):
             self.add_symbols(first + i, 0, WORD_BITS, i % LANES, i // LANES * span)
         self.masks.build()
         if self.masks.plain != NULL:
-            self.masks.build_plain(1)
+            self.masks.build_plain(1, 1)
         while t < end:
-            for s in range(STREAMS):
+            for s in range(FIELD_STREAMS):
                 texts[s] = self.target(min(t + s, end - 1))
                 lengths[s] = self.targets.lengths[min(t + s, end - 1)]
             if self.masks.plain != NULL:
-                pass_fields(self.masks, texts, lengths, all_fields, states, True)
+                pass_fields(self.masks, texts, lengths, ZERO + all_fields, states, True)
             else:
-                pass_fields(self.masks, texts, lengths, all_fields, states, False)
-            for s in range(min(STREAMS, end - t)):
+                pass_fields(self.masks, texts, lengths, ZERO + all_fields, states, False)
+            for s in range(min(FIELD_STREAMS, end - t)):
                 column = self.rows + t + s - tile
                 for field in range((size - 1) // LANES + 1):
                     for lane in range(LANES):
@@ -135,7 +135,7 @@ cdef class LanesKernel(Kernel):
                             ~(<uint64_t*>states)[s * LANES + lane] & one_field << (field * span)
                         )
                 self.watch.spend(4 * self.targets.lengths[t + s] + 2 * size)
-            t += STREAMS
+            t += FIELD_STREAMS
         return 0
 
     cdef int fill_by_strips(
@@ -177,7 +177,7 @@ cdef class LanesKernel(Kernel):
         self.carried_in = carried_in
         self.free_carries = self.carries if carried_in or carried_out else NULL
         if plain:
-            self.masks.build_plain(width)
+            self.masks.build_plain(width, STRIP)
         for s in range(STREAMS):
             self.streams[s].target, self.streams[s].ready = -1, 0
         while True:

@@ -146,13 +146,13 @@ cdef class MaskTable:
                 for code in range(self.boundaries[i] + 1, self.boundaries[i + 1]):
                     self.row_of[code] = i + 1
 
-    cdef void build_plain(self, int width) noexcept nogil:
+    cdef void build_plain(self, int width, int pitch) noexcept nogil:
         """Copy the masks to where a code finds them with no row and no filter."""
         cdef Py_ssize_t code
         cdef int v
         for code in range(self.alphabet):
             for v in range(width):
-                self.plain[code * STRIP + v] = mask_at(self.pool, self.rows + self.row_of[code], v)
+                self.plain[code * pitch + v] = mask_at(self.pool, self.rows + self.row_of[code], v)
 
     cdef Py_ssize_t keep(
         self, const int32_t* text, Py_ssize_t n, const uint8_t* carries, int32_t* kept

@@ -101,6 +101,13 @@ def normalize(
     return matrix
 
 
+cdef inline void prefetch_row(const Cell* cells) noexcept nogil:
+    """A row of the next tile: there are too many for the processor to foresee."""
+    cdef size_t line
+    for line in range(MIRROR_TILE * sizeof(Cell) // 64 + 1):
+        prefetch(<const char*>cells + 64 * line)
+
+
 def mirror_rows(Cell[:, ::1] matrix, Py_ssize_t first, Py_ssize_t stop):
     """Complete these rows and their columns, where each pair is set on one side only."""
     # The far tile passes through a buffer, so that the matrix is only ever walked along its rows.
@@ -114,10 +121,12 @@ def mirror_rows(Cell[:, ::1] matrix, Py_ssize_t first, Py_ssize_t stop):
                 width = min(MIRROR_TILE, top - left)
                 for j in range(width):
                     near = &matrix[left + j, top]
+                    prefetch_row(near + MIRROR_TILE * matrix.shape[1])
                     for i in range(height):
                         far[i][j] = near[i]
                 for i in range(height):
                     near = &matrix[top + i, left]
+                    prefetch_row(near + MIRROR_TILE)
                     for j in range(width):
                         near[j] += far[i][j]
                         far[i][j] = near[j]

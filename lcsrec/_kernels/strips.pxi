@@ -5,6 +5,7 @@
 
 cdef enum:
     STREAMS = 3 + (LANES >> 3)  # measured: 4 with the 32 registers of AVX-512
+    FIELD_STREAMS = 6  # for one word, whose state is a single register
 
 cdef struct Stream:
     Vector state[STRIP]
@@ -105,30 +106,33 @@ cdef void advance_streams(
 
 
 cdef inline Vector advance_fields(
-    Vector state, MaskTable masks, int32_t code, uint64_t fields, bint plain
+    Vector state, const Vector* pool, const MaskRow* rows, const uint16_t* row_of, int32_t code,
+    Vector fields, bint plain,
 ) noexcept nogil:
-    cdef Vector mask
-    if plain:
-        mask = masks.plain[code * STRIP]
-    else:
-        mask = mask_at(masks.pool, masks.rows + masks.row_of[code], 0)
+    cdef Vector mask = pool[code] if plain else mask_at(pool, rows + row_of[code], 0)
     return ((state + (state & mask)) | (state & ~mask)) & fields
 
 
 cdef always_inline_void pass_fields(
-    MaskTable masks, const int32_t** texts, const Py_ssize_t* lengths, uint64_t fields,
+    MaskTable masks, const int32_t** all_texts, const Py_ssize_t* lengths, Vector fields,
     Vector* results, bint plain,
 ) noexcept nogil:
     """Whole texts, shortest first, past one word whose `fields` hold queries. Nothing carries."""
-    cdef Vector states[STREAMS]
+    cdef Vector states[FIELD_STREAMS]
+    cdef const int32_t* texts[FIELD_STREAMS]
+    cdef const Vector* pool = masks.plain if plain else masks.pool
+    cdef const MaskRow* rows = masks.rows
+    cdef const uint16_t* row_of = masks.row_of
     cdef Py_ssize_t j
     cdef int s
-    for s in range(STREAMS):
-        states[s] = ZERO + fields
+    for s in range(FIELD_STREAMS):
+        states[s] = fields
+        texts[s] = all_texts[s]
     for j in range(lengths[0]):
-        for s in range(STREAMS):
-            states[s] = advance_fields(states[s], masks, texts[s][j], fields, plain)
-    for s in range(STREAMS):
-        for j in range(lengths[0], lengths[s]):
-            states[s] = advance_fields(states[s], masks, texts[s][j], fields, plain)
+        for s in range(FIELD_STREAMS):
+            states[s] = advance_fields(states[s], pool, rows, row_of, texts[s][j], fields, plain)
+    for s in range(FIELD_STREAMS):
         results[s] = states[s]
+    for s in range(1, FIELD_STREAMS):
+        for j in range(lengths[0], lengths[s]):
+            results[s] = advance_fields(results[s], pool, rows, row_of, texts[s][j], fields, plain)

@@ -18,6 +18,7 @@ cdef extern from * nogil:
     #define top_bits(v) _mm256_movemask_pd((__m256d)(v))
     #define bytes_below(a, b) (uint32_t)_mm256_movemask_epi8((__m256i)((a) < (b)))
     #define ints_below(a, b) _mm256_movemask_ps((__m256)((a) < (b)))
+    #define permute(v, lanes) (IntVector)_mm256_permutevar8x32_epi32((__m256i)(v), (__m256i)(lanes))
     #elif defined(__x86_64__)
     #define VECTOR_BYTES 16
     #define top_bits(v) _mm_movemask_pd((__m128d)(v))
@@ -37,6 +38,9 @@ cdef extern from * nogil:
     #define ternary(a, b, c, table) (a)
     #define compress(mask, v) (v)
     #endif
+    #ifndef permute
+    #define permute(v, lanes) (v)
+    #endif
     #define LANES (VECTOR_BYTES / 8)
     typedef uint64_t Vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     typedef uint32_t IntVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
@@ -55,6 +59,7 @@ cdef extern from * nogil:
     uint64_t ints_below(IntVector, IntVector)
     Vector ternary(Vector, Vector, Vector, int)
     IntVector compress(uint16_t, IntVector)
+    IntVector permute(IntVector, IntVector)
     int popcount "__builtin_popcountll"(uint64_t)
     int lowest_bit "__builtin_ctzll"(uint64_t)
     void prefetch "__builtin_prefetch"(const void*)
@@ -78,6 +83,8 @@ VECTOR_LANES = LANES
 # Lane i of spread_bits[b] is bit i of b: the inverse of lane_signs, as one load.
 cdef Vector spread_bits[256]
 cdef IntVector lane_numbers
+# The places of the bits of b, with which a permutation stands in for AVX-512's compress.
+cdef IntVector set_lanes[256]
 
 
 cdef void fill_constants() noexcept:
@@ -85,6 +92,8 @@ cdef void fill_constants() noexcept:
     for bits in range(256):
         for lane in range(LANES):
             (<uint64_t*>&spread_bits[bits])[lane] = (bits >> lane) & 1
+        for lane in range(min(8, 2 * LANES)):
+            (<uint32_t*>&set_lanes[bits])[popcount(bits & ((1 << lane) - 1))] = lane
     for lane in range(2 * LANES):
         (<uint32_t*>&lane_numbers)[lane] = lane
 
@@ -139,6 +148,13 @@ cdef inline void pick_with_places(
             (<IntVector*>picked)[0] = compress(wanted, (<const IntVector*>values)[i] | places)
             picked += popcount(<uint16_t>wanted)
             wanted >>= 16
+        return
+    if LANES == 4:
+        for i in range(8):
+            places = (lane_numbers + <uint32_t>(first_place + 8 * i)) << 16
+            (<IntVector*>picked)[0] = permute((<const IntVector*>values)[i] | places, set_lanes[<uint8_t>wanted])
+            picked += popcount(<uint8_t>wanted)
+            wanted >>= 8
         return
     while wanted:
         i = lowest_bit(wanted)

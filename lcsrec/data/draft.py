@@ -43,9 +43,13 @@ class ArrayWriter:
 
     def append(self, array: Array) -> None:
         content = np.ascontiguousarray(array, self.dtype).reshape(-1).view(np.uint8).data
+        start, size = HEADER_BYTES + self._bytes, len(content)
         self._account(content)
         while content:
             content = content[self.stream.write(content) :]
+        if size >= BLOCK_BYTES and hasattr(os, "posix_fadvise"):
+            # This starts the disk on these pages now, which leaves the final sync little to do.
+            os.posix_fadvise(self.stream.fileno(), start, size, os.POSIX_FADV_DONTNEED)
 
     def mark(self) -> list[Any]:
         """What `resume` needs to come back to this point."""

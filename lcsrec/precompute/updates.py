@@ -128,7 +128,8 @@ def _patch(store: Store, plan: Plan) -> _Patch | None:
         old_rows,
         renumbered,
         changed,
-        Engine(similarity.kernel).solver(problem, plan.output),
+        # The kernel that suits all users suits these few, whom the lists' last scores also prune.
+        Engine(plan.solver.job.kernel).solver(problem, plan.output),
     )
 
 
