@@ -3,7 +3,7 @@ BIN := .venv/bin
 CYTHON_SOURCES := $(wildcard lcsrec/*.p[xy][dx] lcsrec/_kernels/*.p[xy][dix])
 CYTHON_SOURCES := $(filter-out %.pyi,$(CYTHON_SOURCES))
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench fuzz sanitize clean
 
 demo: .venv/built
 	$(BIN)/lcsrec demo
@@ -19,6 +19,20 @@ lint: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python benchmarks/run.py --quick
+
+# Four fuzzers: ten minutes for the kernels, and ten for stores and files.
+fuzz: .venv/dev
+	LCSREC_FUZZ_SECONDS=300 $(BIN)/pytest -qs tests/fuzz
+
+# The tests on a copy that is built with bounds checks, ASan and UBSan. For GCC on Linux.
+sanitize: .venv/dev
+	rm -rf build/sanitize && mkdir -p build/sanitize
+	git ls-files | xargs cp --parents --target-directory build/sanitize
+	cd build/sanitize && LCSREC_CHECKED=1 ../../$(BIN)/python setup.py -q build_ext --inplace
+	cd build/sanitize && PYTHONPATH=$$PWD PYTHONMALLOC=malloc \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+		../../$(BIN)/python -m pytest -q
 
 clean:
 	rm -rf .venv build lcsrec.egg-info lcsrec/*.so lcsrec/_kernels/*.so

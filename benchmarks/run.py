@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import around
+import hard
 import headline
 import nightly
 import report
@@ -13,7 +14,7 @@ import scale
 import shapes
 from timing import Result
 
-PARTS = ("peers", "pairs", "shapes", "around", "scale", "nightly")
+PARTS = ("peers", "pairs", "shapes", "around", "scale", "nightly", "hard")
 
 
 def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
@@ -50,6 +51,7 @@ def main() -> None:
         "around": around.run(options.quick),
         "scale": scale.run(options.quick, options.threads),
         "nightly": nightly.run(options.quick),
+        "hard": hard.run(options.quick),
     }
     chosen = itertools.chain.from_iterable(parts[name] for name in options.only)
     results = []

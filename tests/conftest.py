@@ -1,10 +1,13 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
 
 import lcsrec
+from lcsrec.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,3 +24,21 @@ def real_data():
 @pytest.fixture(scope="session")
 def synthetic():
     return lcsrec.synthetic_data(users=300, items=400, interactions=9000, seed=1)
+
+
+@pytest.fixture
+def lcsrec_command(tmp_path, monkeypatch, synthetic):
+    """Runs a command line in a folder that holds ratings.csv and genres.csv."""
+    monkeypatch.chdir(tmp_path)
+    data, genres = synthetic.interactions, synthetic.genres
+    columns = {"user": data.users, "item": data.items, "rating": data.ratings, "time": data.times}
+    pd.DataFrame(columns | {"note": "x"}).to_csv("ratings.csv", index=False)
+    joined = ["|".join(map(str, genres[item])) for item in genres.item_ids]
+    pd.DataFrame({"item": genres.item_ids, "genres": joined}).to_csv("genres.csv", index=False)
+
+    def run(line, status=0, stdin=None):
+        result = CliRunner().invoke(main, line.split(), stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run

@@ -8,6 +8,8 @@ from libc.string cimport memcpy
 
 from lcsrec._lcs cimport highest_match, lowest_match
 
+from operator import length_hint
+
 import numpy as np
 
 cnp.import_array()
@@ -153,10 +155,11 @@ cdef inline void look_ahead(list sequences, Py_ssize_t i) noexcept:
         prefetch(cnp.PyArray_DATA(<cnp.ndarray>PyList_GET_ITEM(sequences, i + 8)))
 
 
-def concatenate(list sequences, convert, Py_ssize_t longest):
+def concatenate(list sequences, convert, Py_ssize_t longest, check_sizes):
     """The offsets and the symbols of the sequences end to end.
 
     `convert(sequence, i)` makes an int64 array of one that is of another kind or above `longest`.
+    `check_sizes` sees all sizes before much is copied; small input is spared that pass.
     """
     offsets = np.zeros(len(sequences) + 1, np.int64)
     cdef int64_t[::1] ends = offsets[1:]
@@ -167,6 +170,9 @@ def concatenate(list sequences, convert, Py_ssize_t longest):
         look_ahead(sequences, i)
         n = copy_symbols(sequences[i], start + size, min(room - size, longest)) if room else -1
         if n < 0:
+            if check_sizes is not None and size + length_hint(sequences[i]) > 1 << 22:
+                check_sizes(list(map(length_hint, sequences)))
+                check_sizes = None
             converted = convert(sequences[i], i)
             n = len(converted)
             if size + n > room:

@@ -152,7 +152,9 @@ cdef inline void pick_with_places(
     if LANES == 4:
         for i in range(8):
             places = (lane_numbers + <uint32_t>(first_place + 8 * i)) << 16
-            (<IntVector*>picked)[0] = permute((<const IntVector*>values)[i] | places, set_lanes[<uint8_t>wanted])
+            (<IntVector*>picked)[0] = permute(
+                (<const IntVector*>values)[i] | places, set_lanes[<uint8_t>wanted]
+            )
             picked += popcount(<uint8_t>wanted)
             wanted >>= 8
         return

@@ -13,6 +13,7 @@ from lcsrec.data.rows import Rows
 from lcsrec.data.settings import saveable
 from lcsrec.data.store import Store
 from lcsrec.recommenders.base import DenseRecommender, Request
+from lcsrec.recommenders.solvers import invert
 from lcsrec.similarity.dense import by_blocks
 
 
@@ -45,8 +46,6 @@ class EASE(DenseRecommender):
             raise ValueError(f"regularization must be above 0, not {self.regularization}")
 
     def _fit(self, data: Interactions) -> None:
-        from scipy.linalg import inv
-
         # With P = (XᵀX + λI)⁻¹, scores are X − X P / diag(P). For fewer users than items,
         # λP = I − Xᵀ (XXᵀ + λI)⁻¹ X needs only the smaller inverse.
         self._prepare(data)
@@ -57,7 +56,7 @@ class EASE(DenseRecommender):
         by_blocks(lambda rows: (wide[rows] @ tall).toarray(out=gram[rows]), gram.shape, self.n_jobs)
         scale = np.square(wide.data).mean() if wide.data.any() else 1
         gram[np.diag_indices(size)] += self.regularization * scale
-        self._inverse = inv(gram.T, overwrite_a=True, check_finite=False).T if size else gram
+        self._inverse = invert(gram)
         self._diagonal = self._inverse.diagonal().copy()
         if self._is_wide:
 

@@ -44,7 +44,7 @@ class _Factors(DenseRecommender):
         if (matrix.data < 0).any():
             raise ValueError(f"{type(self).__name__} needs ratings of 0 or more, or binary=True")
         self._of_users, self._of_items = (
-            np.asarray(f, np.float64) for f in self._factorize(matrix)
+            np.ascontiguousarray(f, np.float64) for f in self._factorize(matrix)
         )
 
     def _scores(self, request: Request) -> Array:

@@ -1,20 +1,31 @@
 """lcsrec demo"""
 
 import time
+from pathlib import Path
 
 import click
+import numpy as np
 
 import lcsrec
 from lcsrec.cli import options
+from lcsrec.data.exports import write_table
+from lcsrec.data.ids import encode_ids
 
 
 @click.command()
 @click.option("--users", type=click.IntRange(2), default=20_000, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option(
+    "-o", "--output", metavar="FOLDER", help="Write the data: ratings.csv and movies.csv."
+)
 @options.jobs_option
-def demo(users: int, seed: int, jobs: int) -> None:
-    """Run the main job on synthetic ratings. Nothing is downloaded or written."""
-    data = lcsrec.synthetic_data(users, 5000, 50 * users, seed=seed).interactions
+def demo(users: int, seed: int, output: str | None, jobs: int) -> None:
+    """Run the main job on synthetic ratings. Nothing is downloaded."""
+    data, genres, _ = lcsrec.synthetic_data(
+        users, min(5000, 200 + 2 * users), 50 * users, seed=seed
+    )
+    if output:
+        _write(Path(output), data, genres)
     click.echo(
         f"Synthetic data: {len(data):,} ratings of {len(data.item_ids):,} items by {users:,} users"
     )
@@ -32,3 +43,21 @@ def demo(users: int, seed: int, jobs: int) -> None:
     click.echo(f"\nRecommended for user {user}:")
     for item, score in lcsrec.UserKNN(neighbors).fit(data).recommend(user, 5):
         click.echo(f"  item {item:<8}score {score:.4f}")
+
+
+def _write(folder: Path, data: lcsrec.Interactions, genres: lcsrec.ItemFeatures) -> None:
+    ratings, movies = folder / "ratings.csv", folder / "movies.csv"
+    for path in ratings, movies:
+        if path.exists():
+            raise FileExistsError(f"{path} exists, and the demo never replaces a file")
+    folder.mkdir(exist_ok=True)
+    columns = data.users, data.items, data.ratings, data.times
+    names = "userId", "movieId", "rating", "timestamp"
+    write_table(ratings, [dict(zip(names, map(np.asarray, columns), strict=True))], {})
+    items = genres.item_ids
+    titles, title_codes = encode_ids([f"Movie {item}" for item in items], "title")
+    joined, codes = encode_ids(
+        ["|".join(f"genre {g}" for g in genres[item]) for item in items], "genre"
+    )
+    table = {"movieId": items, "title": title_codes, "genres": codes}
+    write_table(movies, [table], {"title": titles, "genres": joined})

@@ -1,5 +1,6 @@
 """Who met which item, in one order that does not depend on the order of the input."""
 
+from collections.abc import Sized
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -61,6 +62,8 @@ class Interactions:
         times: ArrayLike | None = None,
         counts: ArrayLike | None = None,
     ) -> None:
+        if isinstance(users, Sized) and len(users) > MOST_INTERACTIONS:
+            raise ValueError(f"at most {MOST_INTERACTIONS:,} interactions are supported")
         self._fill(*encode_ids(users, "user"), *encode_ids(items, "item"), ratings, times, counts)
 
     @classmethod
@@ -98,8 +101,6 @@ class Interactions:
                 raise ValueError(
                     f"users has {len(user_codes):,} entries but {name} has {len(column):,}"
                 )
-        if len(user_codes) > MOST_INTERACTIONS:
-            raise ValueError(f"at most {MOST_INTERACTIONS:,} interactions are supported")
         self.user_index, self.item_index = user_index, item_index
         self.offsets, order = _arrays.group(user_codes, len(user_index))
         order = order[_arrays.sort_segments(self.offsets, item_codes[order])]

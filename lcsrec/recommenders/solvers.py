@@ -14,6 +14,7 @@ from lcsrec.similarity.selection import Selection
 
 _ALPHAS = 2.0 ** np.arange(-4, 7.5, 0.5)  # as multiples of the mean self-similarity
 _CUTOFF = 10
+_PANEL = 768
 _CHUNK_CELLS = 1 << 24
 _NEGLIGIBLE = 1e-6  # an eigenvalue, relative to the mean self-similarity
 
@@ -97,21 +98,32 @@ def mean_diagonal(matrix: Floats) -> float:
     return float(np.abs(matrix.diagonal()).sum() / max(1, len(matrix))) or 1.0
 
 
+def invert(matrix: Floats) -> Floats:
+    """In place, by block Gauss-Jordan: one LAPACK call would be deaf to Ctrl-C for minutes."""
+    panels = [slice(first, first + _PANEL) for first in range(0, len(matrix), _PANEL)]
+    for panel in panels:
+        pivot = np.linalg.inv(matrix[panel, panel])
+        matrix[panel, panel] = np.eye(len(pivot))
+        matrix[panel] = pivot @ matrix[panel]
+        for rows in panels:
+            if rows != panel:
+                factors = matrix[rows, panel].copy()
+                matrix[rows, panel] = 0
+                matrix[rows] -= factors @ matrix[panel]
+    return matrix
+
+
 def exact_weights(matrix: Floats, alpha: float) -> Floats:
     """K (K + αI)⁻¹, which is I − α (K + αI)⁻¹, in the memory of K."""
-    from scipy.linalg import LinAlgError, inv
-
     diagonal = np.diag_indices(len(matrix))
     matrix[diagonal] += alpha
     try:
-        weights: Floats = inv(matrix.T, overwrite_a=True).T if len(matrix) else matrix
-    except LinAlgError:
-        raise ValueError(
-            f"the similarities cannot be inverted at alpha={alpha:g}; raise it"
-        ) from None
+        weights = invert(matrix)
+    except np.linalg.LinAlgError:
+        raise ValueError(f"the similarities are singular at alpha={alpha:g}; raise it") from None
     weights *= -alpha
     weights[diagonal] += 1
-    return np.ascontiguousarray(weights)
+    return weights
 
 
 class Landmarks(NamedTuple):

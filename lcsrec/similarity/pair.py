@@ -60,9 +60,8 @@ def lcs_alignment(x: Symbols, y: Symbols, delta: int = 0) -> tuple[Integers, Int
     >>> in_x.tolist(), in_y.tolist()
     ([1, 3], [0, 2])
     """
-    first, second = as_symbols(x, "x"), as_symbols(y, "y")
-    check_length(min(len(first), len(second)))
-    in_x, in_y = _align(first, second, checked_delta(delta))
+    check_length(max(len(sliceable(x, "x")), len(sliceable(y, "y"))))
+    in_x, in_y = _align(as_symbols(x, "x"), as_symbols(y, "y"), checked_delta(delta))
     return in_x, in_y
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Codes, Floats, Integers
+from lcsrec.data.interactions import MOST_INTERACTIONS
 
 # Below this, L² and m·n are exact in float64.
 LONGEST_SEQUENCE = 2**26
@@ -156,4 +157,11 @@ def check_length(length: int) -> None:
     if length > LONGEST_SEQUENCE:
         raise ValueError(
             f"a sequence has {length:,} symbols, and at most {LONGEST_SEQUENCE:,} are supported"
+        )
+
+
+def check_total(symbols: int) -> None:
+    if symbols > MOST_INTERACTIONS:
+        raise ValueError(
+            f"there are {symbols:,} symbols, and at most {MOST_INTERACTIONS:,} are supported"
         )

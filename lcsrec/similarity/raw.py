@@ -10,7 +10,7 @@ import numpy as np
 from lcsrec._checks import whole_number
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Integers
-from lcsrec.similarity.problem import LONGEST_SEQUENCE, Collection, check_length
+from lcsrec.similarity.problem import LONGEST_SEQUENCE, Collection, check_length, check_total
 
 Symbols = Sequence[int] | Array | str | bytes
 _WIDEST = 2**64 - 1  # any two int64 are this close
@@ -57,10 +57,17 @@ def as_symbols(sequence: Any, name: str) -> Integers:
         raise ValueError(f"{name} holds an integer outside the int64 range") from None
 
 
+def _check_sizes(sizes: list[int]) -> None:
+    check_length(max(sizes))
+    check_total(sum(sizes))
+
+
 def as_collection(sequences: Any, name: str, delta: int) -> Collection:
     if isinstance(sequences, str | bytes | dict | set) or not isinstance(sequences, Iterable):
         raise TypeError(f"{name} must be a list of sequences, not {type(sequences).__name__}")
     if isinstance(sequences, np.ndarray) and sequences.ndim == 2:
+        check_length(sequences.shape[1])
+        check_total(max(len(sequences), sequences.size))
         offsets = np.arange(len(sequences) + 1, dtype=np.int64) * sequences.shape[1]
         symbols = as_symbols(sequences.reshape(-1), name)
     else:
@@ -71,6 +78,6 @@ def as_collection(sequences: Any, name: str, delta: int) -> Collection:
             return as_symbols(sequence, label)
 
         listed = sequences if type(sequences) is list else list(sequences)
-        offsets, symbols = _arrays.concatenate(listed, convert, LONGEST_SEQUENCE)
+        offsets, symbols = _arrays.concatenate(listed, convert, LONGEST_SEQUENCE, _check_sizes)
     aligned = _arrays.ascend_apart(offsets, symbols, min(2 * delta, _WIDEST))
     return Collection(offsets, symbols, distinct=aligned, aligned=aligned)

@@ -39,7 +39,7 @@ def test_no_cell_starts_a_formula(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_pandas_reads_what_was_written_in_chunks(tmp_path, synthetic, suffix, monkeypatch):
-    monkeypatch.setattr(rankings, "_CHUNK_ENTRIES", 400)
+    monkeypatch.setattr(rankings, "CHUNK_ENTRIES", 400)
     neighbors = LCSSimilarity().neighbors(synthetic.interactions, 5)
     neighbors.save(path := tmp_path / f"it's [odd]*{suffix}")
     frame = pd.read_parquet(path) if suffix == ".parquet" else pd.read_csv(path)

@@ -1,0 +1,238 @@
+"""Kills, full disks, shards and clusters all end in the same arrays."""
+
+import itertools
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+
+import joblib
+import numpy as np
+import pytest
+
+import lcsrec
+from lcsrec import LCSSimilarity, Neighbors, StoreError, UserKNN, precompute
+from lcsrec.precompute import Job
+
+SIMILARITY = LCSSimilarity(delta=1, order="time")
+JOB = Job(SIMILARITY, 10, histories=True)
+
+
+@pytest.fixture
+def expected(synthetic, tmp_path, files_of):
+    JOB.run(synthetic.interactions, tmp_path / "plain", 1)
+    return files_of(tmp_path / "plain")
+
+
+def killed_at(step, call):
+    """Run in a child that gets SIGKILL at its step-th line of writing code. False if it ended."""
+    if pid := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return bool(status)
+    lines = itertools.count()
+
+    def trace(frame, event, argument):
+        if next(lines) == step:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return trace
+
+    sys.settrace(lambda frame, *_: trace if frame.f_code.co_filename.endswith("draft.py") else None)
+    try:
+        call()
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+@pytest.mark.filterwarnings("ignore:This process.*is multi-threaded")
+def test_a_kill_at_any_point_leaves_a_whole_store_and_resumes(
+    synthetic, tmp_path, files_of, expected
+):
+    data, store = synthetic.interactions, tmp_path / "store"
+    old, new = LCSSimilarity().neighbors(data, 3), SIMILARITY.neighbors(data, 10)
+
+    def killed(step):
+        old.save(store)
+        return killed_at(step, lambda: JOB.run(data, store, 1))
+
+    last = 0
+    for bit in range(13, -1, -1):
+        last += (1 << bit) * killed(last + (1 << bit))
+    resumed = []
+    for step in [*np.random.default_rng(0).integers(last, size=20), *range(last - 150, last, 10)]:
+        killed(step)
+        assert Neighbors.load(store) in (old, new)
+        resumed.append(JOB.run(data, store).resumed)
+        assert files_of(store) == expected
+        assert not (tmp_path / "store.partial").exists()
+    assert len(set(resumed)) > 4
+
+
+def interrupt(monkeypatch, job, data, path):
+    compute = precompute.job.compute
+
+    def until_halfway(solver, block, check):
+        if block.first > 150:
+            raise KeyboardInterrupt
+        return compute(solver, block, check)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(precompute.job, "compute", until_halfway)
+        with pytest.raises(KeyboardInterrupt):
+            job.run(data, path, 1)
+
+
+def test_only_the_same_job_resumes(synthetic, tmp_path, monkeypatch):
+    data, store, divisor = synthetic.interactions, tmp_path / "store", [2]
+    job = Job(LCSSimilarity(lambda item: [item // divisor[0]]), 5)
+
+    def alter_a_block():
+        [file] = tmp_path.glob("store.partial/store/*/neighbors.values.npy")
+        file.write_bytes(file.read_bytes()[:200] + b"\xff" + file.read_bytes()[201:])
+
+    interrupt(monkeypatch, job, data, store)
+    with pytest.raises(StoreError, match="is unfinished"):
+        Neighbors.load(store)
+    assert job.run(data, store) == (300, 140, 160)
+    for change, next_job, next_data in (
+        (lambda: divisor.insert(0, 3), job, data),
+        (alter_a_block, job, data),
+        (list, Job(job.similarity, 6), data),
+        (list, job, data.take(np.arange(len(data) - 1))),
+    ):
+        interrupt(monkeypatch, job, data, store)
+        change()
+        assert next_job.run(next_data, store).resumed == 0
+        assert Neighbors.load(store) == next_job.similarity.neighbors(next_data, next_job.k)
+
+
+def test_a_long_job_for_a_table_resumes_too(synthetic, tmp_path, monkeypatch):
+    monkeypatch.setattr(precompute.job, "_WORTH_RESUMING", 0)
+    interrupt(monkeypatch, Job(SIMILARITY), synthetic.interactions, tmp_path / "n.csv")
+    assert not (tmp_path / "n.csv").exists()
+    assert Job(SIMILARITY).run(synthetic.interactions, tmp_path / "n.csv").resumed == 160
+
+
+def test_no_room_to_write(synthetic, tmp_path, files_of, expected):
+    data, store = synthetic.interactions, tmp_path / "store"
+    old = LCSSimilarity().neighbors(data, 50)
+    for path in store, tmp_path / "n.csv":
+        old.save(path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (15_000, limits[1]))
+    try:
+        for call in (
+            lambda: JOB.run(data, store),
+            lambda: Job(SIMILARITY).run(data, tmp_path / "n.csv"),
+        ):
+            with pytest.raises(OSError, match="too large"):
+                call()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert Neighbors.load(store) == old == Neighbors.load(tmp_path / "n.csv")
+    assert JOB.run(data, store).resumed > 100
+    assert files_of(store) == expected
+
+
+@pytest.mark.parametrize(
+    "job",
+    [JOB, Job(SIMILARITY, full=True), Job(SIMILARITY, threshold=0.02)],
+    ids=["model", "full", "threshold"],
+)
+@pytest.mark.parametrize(("users", "count"), [(300, 3), (2, 5)])
+def test_shards_merge_into_the_same_arrays(synthetic, tmp_path, files_of, job, users, count):
+    data = synthetic.interactions.take(synthetic.interactions.users <= users)
+    job.run(data, tmp_path / "whole")
+    shards = [tmp_path / f"part{i}" for i in range(count)]
+    assert (
+        sum(job.run(data, path, shard=(i + 1, count)).users for i, path in enumerate(shards))
+        == users
+    )
+    precompute.merge(shards[::-1], tmp_path / "merged")
+    assert files_of(tmp_path / "merged") == files_of(tmp_path / "whole")
+    assert precompute.describe(tmp_path / "merged") == precompute.describe(tmp_path / "whole")
+
+
+def test_merge_names_the_wrong_shard(synthetic, tmp_path):
+    for name, job, number in ("a", JOB, 1), ("b", JOB, 2), ("c", JOB, 3), ("x", Job(SIMILARITY), 3):
+        job.run(synthetic.interactions, tmp_path / name, shard=(number, 3))
+    for names, message in (
+        ("ac", "missing: shard 2/3"),
+        ("abbc", "2/3 is repeated"),
+        ("xab", "x is from another job"),
+    ):
+        with pytest.raises(StoreError, match=message):
+            precompute.merge([tmp_path / name for name in names], tmp_path / "out")
+    with pytest.raises(StoreError, match="merge the shards first"):
+        precompute.update(tmp_path / "a", synthetic.interactions)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture
+def large():
+    return lcsrec.synthetic_data(2500, 500, 60_000).interactions
+
+
+def test_loky(large, tmp_path, files_of):
+    JOB.run(large, tmp_path / "threads")
+    model = UserKNN.load(tmp_path / "threads")
+    with joblib.parallel_config(backend="loky", n_jobs=2):
+        JOB.run(large, tmp_path / "loky")
+        neighbors, lists = SIMILARITY.neighbors(large, 10), model.recommend_all()
+    assert files_of(tmp_path / "loky") == files_of(tmp_path / "threads")
+    assert (neighbors, lists) == (model.neighbors, model.recommend_all())
+
+
+def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatch, lcsrec_command):
+    from distributed import Client, LocalCluster
+
+    JOB.run(large, tmp_path / "threads")
+    sent, scatter, advance = [], Client.scatter, lcsrec.data.draft.Draft.advance
+    monkeypatch.setattr(
+        Client,
+        "scatter",
+        lambda self, data, **options: (
+            sent.append(type(data).__name__) or scatter(self, data, **options)
+        ),
+    )
+    options = {"host": "127.0.0.1", "dashboard_address": None, "env": {"LCSREC_SIMD": "baseline"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        lcsrec_command(f"neighbors ratings.csv -o remote --scheduler {cluster.scheduler_address}")
+        lcsrec_command("neighbors ratings.csv -o local")
+        assert files_of(tmp_path / "remote") == files_of(tmp_path / "local")
+        with Client(cluster) as client, joblib.parallel_config(backend="dask"):
+            sent.clear()
+            JOB.run(large, tmp_path / "calm")
+            assert sent == ["RowSolver"]
+            for victims in 1, 2:  # with both goes every copy of the data
+                client.wait_for_workers(2)
+                pids = list(client.run(os.getpid).values())[:victims]
+
+                def killing(draft, done, pids=pids):
+                    while done > 200 and pids:
+                        os.kill(pids.pop(), signal.SIGKILL)
+                    advance(draft, done)
+
+                monkeypatch.setattr(lcsrec.data.draft.Draft, "advance", killing)
+                JOB.run(large, tmp_path / f"lost{victims}")
+                assert not pids
+    for name in "calm", "lost1", "lost2":
+        assert files_of(tmp_path / name) == files_of(tmp_path / "threads")
+
+
+def test_threads_stay_close_to_a_slow_writer():
+    from lcsrec._workers import Block, Workers
+
+    started, lock = [], threading.Lock()
+
+    def task(job, block, check):
+        with lock:
+            started.append(block.first)
+
+    blocks = [Block(i, i + 1, 1) for i in range(40)]
+    for place, (block, _) in enumerate(Workers(2, 1e9).run(task, None, blocks, in_order=True)):
+        time.sleep(0.002)
+        assert block.first == place >= len(started) - 6
