@@ -72,7 +72,7 @@ def tuned(
     in_any_order = Blend(
         [(replace(part, order=shuffled), *rest) for part, *rest in ridge.similarity.parts]
     )
-    strengths = 25 * 2.0 ** np.arange(8)
+    strengths = [25 * 2**power for power in range(8)]
     als = itertools.product((16, 32, 64), (10, 30, 100), (0.3, 1))
     return {
         "Popularity": Popularity(),

@@ -37,7 +37,6 @@ def lastfm(data: lcsrec.Interactions, out: Path) -> None:
     show("Last.fm, five folds", Results(rows), out / "lastfm.md")
     curves = sweep(
         splits,
-        symbols=["item"],
         delta=[None, 0, 1],
         normalization=["sim1", "sim2"],
         others={"cosine": baselines.Cosine()},

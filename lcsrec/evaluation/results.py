@@ -188,7 +188,7 @@ class Results:
         groups = means._groups([name for name in by if len(set(means[name])) > 1])
         for place, (setting, rows) in enumerate(groups.items()):
             label = ", ".join(
-                str(v) if isinstance(v, str) else f"{name}={v}"
+                v if isinstance(v, str) and name != "preference" else f"{name}={v}"
                 for name, v in setting
                 if v is not None
             )

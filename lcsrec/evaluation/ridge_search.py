@@ -14,7 +14,7 @@ from lcsrec.similarity.dense import Blend
 
 Part = tuple[Any, float, float]
 
-_TRANSFORMS = {"acclaim": (0.2,), "rating_power": (0.5, 1.5, 2.0)}
+_TRANSFORMS = {"rating_power": (0.5, 1.5, 2.0), "acclaim": (0.2,)}
 
 
 class RidgeSearch:
@@ -34,10 +34,10 @@ class RidgeSearch:
     def run(self, start: list[Part], additions: list[Part], progress: bool) -> UserRidge:
         from tqdm import tqdm
 
-        changes: list[dict[str, Any]] = [{"add": part} for part in additions]
-        changes += [{"drop": part} for part in start[1:]]
+        changes: list[dict[str, Any]] = []
         if self._validations[0].relevance.train.weights.values.std():
             changes += [{name: value} for name, values in _TRANSFORMS.items() for value in values]
+        changes += [{"add": part} for part in additions] + [{"drop": part} for part in start[1:]]
         best, score, place = self._tried(UserRidge(Blend(start)), None)
         for change in tqdm(changes, leave=False, disable=not progress):
             parts = [part for part in best.similarity.parts if part != change.get("drop")]

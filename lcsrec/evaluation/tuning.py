@@ -240,11 +240,10 @@ def _deltas(data: Interactions) -> list[float]:
 
 
 def _additions(data: Interactions, features: ItemFeatures | None) -> list[Part]:
-    parts = [(LCSSimilarity(normalization="sim3"), 1.0)]
-    if data.ratings is not None:
+    parts = []
+    if data.rating_levels is not None:
+        parts.append((LCSSimilarity(preference="mean"), 0.5))
         parts += [(LCSSimilarity(delta=delta), 0.5) for delta in _deltas(data)[1:]]
-        liked = np.unique(np.percentile(data.ratings, [20, 60], method="nearest"))
-        parts += [(LCSSimilarity(preference=rating), 0.5) for rating in liked.tolist()]
     if data.times is not None:
         parts += [(LCSSimilarity(order="time"), 0.5), (LCSSimilarity(max_length=20), 0.5)]
     if features is not None:

@@ -45,7 +45,7 @@ class UserRidge(DenseRecommender):
     ----------
     similarity : optional
         `LCSSimilarity`, a `Blend`, or anything with ``matrix(data, n_jobs)``. By default, a blend
-        of the LCS of all items and of those that a user rated above their mean.
+        of the LCS of all items and of the well-rated ones.
     alpha : float, optional
         By default the best on a seeded fifth of the training data; see `fitted_alpha`.
     rating_power : float
@@ -249,10 +249,19 @@ class UserRidge(DenseRecommender):
 
 
 def default_blend(data: Interactions) -> Blend:
-    parts = [(LCSSimilarity(), 1, 0.5), (LCSSimilarity(), 0.5, 1)]
-    if data.rating_levels is not None:
-        parts.append((LCSSimilarity(preference="mean"), 0.5, 0.5))
-    return Blend(parts)
+    """Normalized and raw lengths in like measure. Raw ones at rising γ weigh items by rating."""
+    parts = [(LCSSimilarity(), 1.0, 0.5), (LCSSimilarity(), 0.5, 1.0)]
+    ratings, total = data.ratings, len(data)
+    cuts: list[float | None] = [None]
+    if ratings is not None and len(data):
+        for cut in np.unique(np.percentile(ratings, [20, 60], method="nearest")).tolist():
+            if cut > ratings.min():
+                cuts.append(cut)
+                total += int((ratings >= cut).sum())
+    weight = float(f"{1.5 * len(data.user_index) / max(1, total):.2g}")
+    return Blend(
+        parts + [(LCSSimilarity(preference=cut, normalization="sim1"), weight, 1.0) for cut in cuts]
+    )
 
 
 def sample_of(data: Interactions, seed: int) -> Interactions:
