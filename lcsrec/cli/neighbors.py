@@ -15,13 +15,7 @@ from lcsrec.precompute.job import check_target
 
 @click.command()
 @click.argument("ratings")
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="OUT",
-    help="A .csv, .tsv, .parquet or .npz file; anything else is a store.",
-)
+@options.neighbors_output
 @click.option("-k", type=click.IntRange(0), help="Neighbours for each user.  [default: 100]")
 @click.option(
     "--threshold", type=float, help="Keep all similarities of at least this, or k of them."

@@ -27,6 +27,15 @@ jobs_option = click.option(
 )
 
 
+neighbors_output = click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    help="A .csv, .tsv, .parquet or .npz file; anything else is a store.",
+)
+
+
 def say(message: str) -> None:
     click.echo(message, err=True)
 

@@ -109,13 +109,7 @@ def update(
 
 @click.command()
 @click.argument("store")
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="OUT",
-    help="A .csv, .tsv, .parquet or .npz file; anything else is a store.",
-)
+@options.neighbors_output
 @click.option("-k", type=click.IntRange(0), help="From a full matrix.  [default: 100]")
 @click.option("--normalization", type=click.Choice(NORMALIZATIONS), help="From a full matrix.")
 @click.option("--confidence", type=int, help="From a full matrix.")

@@ -7,14 +7,16 @@ import numpy as np
 
 from lcsrec._types import Array
 from lcsrec.data.columns import simplified, way_to_name
-from lcsrec.data.dates import compact_dates, from_parts, parse_times
+from lcsrec.data.dates import from_parts, numeric_dates, parse_times
 from lcsrec.data.ids import Coded
 from lcsrec.data.tables import Table
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,19})([.,]0+)?")
 _DIGITS = re.compile(r"-?[0-9]+([.,]0+)?")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
-_NOT_IDS = {"na", "nan", "null", "none", "total", "totals", "grandtotal", "sum", "average", "mean"}
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
+_NOT_IDS = {"na", "nan", "inf", "null", "none", *_SUMMARIES}
+_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"}
 _MOST_ODD_IDS = 3  # more kinds of text than this, and the ids are simply text
 _LEAST_TIMESTAMP = 1e8
 _THOUSANDS = "[1-9]\\d{{0,2}}([{mark}]\\d{{3}})+"
@@ -69,6 +71,10 @@ def read_ids(table: Table, column: int, text_ids: bool) -> Array | Coded:
         markers = [value for value in odd if simplified(value) in {name, "", *_NOT_IDS}]
         if markers or 20 * is_odd[codes].sum() < len(codes):
             raise blame((markers or odd)[0], f"is not a number, as the other ids are; {way_out}")
+    if errors := _SPREADSHEET_ERRORS.intersection(odd):
+        raise blame(min(errors), f"is a spreadsheet's error; {way_out}")
+    if simplified(values[codes[-1]]) in _SUMMARIES and codes[-1] not in codes[:-1]:
+        raise blame(values[codes[-1]], f"looks like a totals row; {way_out}")
     return Coded(as_integers_if_all(values), codes)
 
 
@@ -128,7 +134,7 @@ def read_times(table: Table, columns: list[int], time_format: str | None) -> Arr
     if len(columns) == 1 and time_format is None:
         integers = read_plain_integers(table, columns[0])
         if integers is not None:
-            return compact_dates(integers)
+            return numeric_dates(integers)
     text = " || ' ' || ".join(map(table.text, columns))
     if table.first_row(f"{text} LIKE ' %' OR {text} LIKE '% '") is not None:  # trimming is slow
         text = f"trim({text})"

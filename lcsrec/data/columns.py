@@ -200,6 +200,7 @@ def _complete_item_roles(names: Sequence[str], roles: Roles, item_named: bool) -
     if ids and not item_named and all(simplified(names[i]) == "title" for i in roles["item"]):
         roles["item"] = ids[:1]
     others = [i for i in unused(names, roles) if names[i]]
+    others = [i for i in others if "feature" in roles or not is_known_name(names[i])]
     about = "feature" if "feature" in roles else "title"
     if roles["item"] and not roles[about] and len(others) == 1:
         roles[about] = others

@@ -17,6 +17,7 @@ _CLOCKS = [
     for joint in (" ", ", ")
     for zone in ("", "%z", " %z")
 ]
+_SERIAL_DAYS = 25_569, 55_000  # from 1970 to 2050
 _YEARS = ("%y", "%Y")  # two digits first, or 24 would be the year 24
 _YEAR_FIRST = [f"%Y{mark}%m{mark}%d" for mark in "-/."]
 _MONTH_NAMED = [
@@ -95,12 +96,12 @@ def _numeric(select: Callable[[str], Array], text: str, blame: Blame) -> Array:
     is_whole = f"regexp_full_match({text}, '-?\\d+(\\.0*)?')"
     whole = select(f"CASE WHEN {is_whole} THEN TRY_CAST({text} AS BIGINT) END")
     if not np.ma.is_masked(whole):
-        return compact_dates(np.asarray(whole))
+        return numeric_dates(np.asarray(whole))
     rounded = select(f"regexp_matches({text}, '^\\d([.,]\\d{{1,5}})?E\\+')")
     if np.ma.any(rounded):
         raise blame(int(np.ma.argmax(rounded)), "was rounded by a spreadsheet; export it in full")
     numbers = np.ma.masked_invalid(select(_as_number(text)))
-    return _complete(numbers, blame, "is not a number, as the other times are")
+    return numeric_dates(_complete(numbers, blame, "is not a number, as the other times are"))
 
 
 def _complete(column: Array, blame: Blame, problem: str) -> Array:
@@ -109,9 +110,12 @@ def _complete(column: Array, blame: Blame, problem: str) -> Array:
     return np.asarray(column)
 
 
-def compact_dates(numbers: Array) -> Array:
-    """20240131 is a date, if every number reads as one."""
-    if len(numbers) and numbers.min() >= 1900_01_01 and numbers.max() <= 2100_12_31:
+def numeric_dates(numbers: Array) -> Array:
+    """20240131 is a date, and so is a spreadsheet's 45322.5, if every number reads as one."""
+    if len(numbers) and _SERIAL_DAYS[0] <= numbers.min() and numbers.max() <= _SERIAL_DAYS[1]:
+        return np.asarray(np.rint((numbers - _SERIAL_DAYS[0]) * 864e5), np.int64).view("M8[ms]")
+    is_whole = len(numbers) and numbers.dtype.kind == "i"
+    if is_whole and numbers.min() >= 1900_01_01 and numbers.max() <= 2100_12_31:
         try:
             parts = numbers // 10000, numbers // 100 % 100, numbers % 100
             return from_parts(parts, lambda position, problem: ValueError(problem))

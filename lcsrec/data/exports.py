@@ -115,10 +115,16 @@ def read_written_ids(table: Table, columns: list[int]) -> list[Array] | list[Cod
             raise table.blame([column], int((codes == values.index("")).argmax()), "")
     if table.layout is None and table.types[columns[0]] == "VARCHAR":
         return coded
-    texts = [text for column in coded for text in column.values]
+    # Another program may have saved 12 as "12.0" or " 12"; text ids that differ so stay text.
+    texts = [text.strip() for column in coded for text in column.values]
     integers = cells.as_integers_if_all(texts)
-    if integers is not texts and list(map(str, integers)) == texts:
-        return [Coded(list(map(int, values)), codes) for values, codes in coded]
+    if integers is not texts and len(set(integers)) == len(set(texts)):
+        numbered = [
+            Coded(cells.as_integers_if_all([v.strip() for v in values]), codes)
+            for values, codes in coded
+        ]
+        if all(len(set(column.values)) == len(column.values) for column in numbered):
+            return numbered
     return [
         Coded([v[1:] if v[0] == "'" and _FORMULA.match(v[1:]) else v for v in values], codes)
         for values, codes in coded

@@ -1,5 +1,6 @@
 """Why an item has its score."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,7 @@ from lcsrec.similarity.alignment import Alignment
 from lcsrec.similarity.dense import Blend
 from lcsrec.similarity.lcs import LCSSimilarity
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # in a title, a terminal would obey them
 _MOST_SHOWN = 8  # of a shared subsequence
 
 
@@ -86,7 +88,7 @@ class Explanation:
             lines.append(f"  {sum(part.amount for part in rest):+.4g} from {len(rest):,} more")
         if not self.contributions:
             lines.append("  no neighbour has it, so it can be listed only as a popular filler")
-        return "\n".join(lines)
+        return "\n".join(_CONTROL.sub(" ", line) for line in lines)
 
 
 def explanation(

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import lcsrec
 from lcsrec import Interactions, LCSSimilarity, read_features, read_interactions
 
 HEADER = ["userId", "movieId", "rating", "timestamp"]
@@ -220,3 +221,23 @@ def test_published_interactions(real_data, name, rows, users, held):
 )
 def test_published_features(real_data, name, count):
     assert len(read_features(real_data / name).feature_ids) == count
+
+
+def test_what_spreadsheets_leave_behind(tmp_path):
+    (file := tmp_path / "plays.csv").write_text(
+        "user,item,date\nal,x,45322.4166666667\nbo,y,45323\n"
+    )
+    assert lcsrec.read_interactions(file).times.astype("M8[s]").astype(str).tolist() == [
+        "2024-01-31T10:00:00",
+        "2024-02-01T00:00:00",
+    ]
+    for last, message in (
+        ("Total,154,9", "looks like a totals row"),
+        ("cy,#N/A,1", "spreadsheet's error"),
+    ):
+        file.write_text(f"user,item,plays\nal,x,4\nbo,y,5\n{last}\n")
+        with pytest.raises(ValueError, match=f"line 4.*{message}"):
+            lcsrec.read_interactions(file)
+        assert len(lcsrec.read_interactions(file, text_ids=True)) == 3
+    file.write_text("user, neighbor, rank, similarity\n1.0, 2.0, 1, 0.5\n2.0, 1.0, 1, 0.5\n")
+    assert list(lcsrec.Neighbors.load(file)[1]) == [(2, 0.5)]

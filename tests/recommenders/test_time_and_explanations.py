@@ -102,6 +102,7 @@ def test_an_explanation_in_titles_and_as_a_plot(tmp_path):
     figure = explanation.contributions[0].alignment.plot(titles)
     figure.savefig(tmp_path / "plot.png")
     assert "Jaws" in [text.get_text() for text in figure.axes[0].texts]
+    assert "\x1b" not in explanation.to_text(titles={7: "\x1b[2J"})
     assert model.explain(1, 5).already_seen
     with pytest.raises(KeyError, match="unknown item 8"):
         model.explain(1, 8)
