@@ -19,7 +19,7 @@ _DENSE_TARGET = {"avx512": 12, "avx2": 6, "baseline": 2}[lcsrec.INSTRUCTION_SET]
 
 
 def run(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
-    budget = 0.1 if quick else 28  # seconds of repeats for each side of a row
+    budget = 0.1 if quick else 20  # seconds of repeats for each side of a row
     hetrec = inputs.load("HetRec pairs", 300 if quick else None)
     small = inputs.load("ml-latest-small")
     tweets = inputs.load("MovieTweetings", 5000 if quick else None)

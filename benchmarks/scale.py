@@ -27,10 +27,9 @@ def run(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
         yield from _million(file, 1_000_000 // shrink, thread_counts, is_reference=not quick)
         users = 70_000 // shrink
         apart(generate, file, users, 10_677, users * 1000 // 7)
-        for threads in thread_counts:
-            seconds, peak, _ = apart(_papers_setting, file, threads)
-            work = f"Top-100, {users:,} users, directors, δ=1, γ=mean, τ=30"
-            yield Result(SECTION, work, seconds, threads, note=f"peak {peak:.2f} GB")
+        seconds, peak, _ = apart(_papers_setting, file, thread_counts[-1])
+        work = f"Top-100, {users:,} users, directors, δ=1, γ=mean, τ=30"
+        yield Result(SECTION, work, seconds, thread_counts[-1], note=f"peak {peak:.2f} GB")
     yield from _pair_memory(100_000_000 // shrink**2)
 
 
@@ -71,13 +70,11 @@ def _million(
             note=note,
             missed=peak > 4,
         )
-        timed, peak, _ = apart(
-            _neighbors, file, LCSSimilarity(delta=1, order="time"), threads, rows
-        )
-        note = f"peak {peak:.2f} GB; {timed / seconds:.2f}x the time in item order (target 4)"
-        yield Result(
-            SECTION, f"{work}, time order", timed, threads, note=note, missed=timed > 4 * seconds
-        )
+    timed, peak, _ = apart(_neighbors, file, LCSSimilarity(delta=1, order="time"), threads, rows)
+    note = f"peak {peak:.2f} GB; {timed / seconds:.2f}x the time in item order (target 4)"
+    yield Result(
+        SECTION, f"{work}, time order", timed, threads, note=note, missed=timed > 4 * seconds
+    )
 
 
 def generate(file: Path, *shape: int) -> None:

@@ -136,6 +136,7 @@ class _Files:
         if self._archive is None:
             return path
         with (
+            _unzipping(self._source, self._way_out),
             self._archive.open(path.as_posix()) as member,
             (self._scratch / name).open("wb") as copy,
         ):
@@ -155,15 +156,19 @@ def _opened(path: FilePath, name: str, home: str) -> Iterator[_Files]:
     if source.is_dir():
         yield _Files(source, None, source, way_out)
         return
+    with _unzipping(source, way_out):
+        archive = zipfile.ZipFile(source)
+    with archive, tempfile.TemporaryDirectory(prefix="lcsrec-") as scratch:
+        yield _Files(source, archive, Path(scratch), way_out)
+
+
+@contextmanager
+def _unzipping(source: Path, way_out: str) -> Iterator[None]:
     try:
-        with (
-            zipfile.ZipFile(source) as archive,
-            tempfile.TemporaryDirectory(prefix="lcsrec-") as scratch,
-        ):
-            yield _Files(source, archive, Path(scratch), way_out)
-    except zipfile.BadZipFile as error:
+        yield
+    except Exception as error:  # zipfile has no one error for damage
         raise ValueError(
-            f"{path} is neither a folder nor a sound zip ({error}); {way_out}"
+            f"{source} is neither a folder nor a sound zip ({error}); {way_out}"
         ) from None
 
 

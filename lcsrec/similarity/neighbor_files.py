@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -43,7 +42,7 @@ def read_npz(path: FilePath) -> tuple[Ids, Ids, Rows]:
             stream.seek(0)
             with np.load(stream) as arrays:
                 axes = arrays["row_ids"], arrays["column_ids"]
-        except (BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError) as error:
+        except Exception as error:  # zipfile and NumPy have no one error for damage
             raise ValueError(f"{path} is damaged, or was not written by lcsrec ({error})") from None
     (rows, users, columns, others), scores = sparse_entries(matrix, *axes, "user", "user", None)
     ranked = _ranked(
