@@ -42,7 +42,11 @@ def test_pandas_reads_what_was_written_in_chunks(tmp_path, synthetic, suffix, mo
     monkeypatch.setattr(rankings, "CHUNK_ENTRIES", 400)
     neighbors = LCSSimilarity().neighbors(synthetic.interactions, 5)
     neighbors.save(path := tmp_path / f"it's [odd]*{suffix}")
-    frame = pd.read_parquet(path) if suffix == ".parquet" else pd.read_csv(path)
+    frame = (
+        pd.read_parquet(path)
+        if suffix == ".parquet"
+        else pd.read_csv(path, float_precision="round_trip")
+    )
     assert list(frame.columns) == ["user", "neighbor", "rank", "similarity"]
     expected = [
         (user, other, rank, score)
