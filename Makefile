@@ -32,7 +32,7 @@ sanitize: .venv/dev
 	cd build/sanitize && PYTHONPATH=$$PWD PYTHONMALLOC=malloc \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-		../../$(BIN)/python -m pytest -q
+		../../$(BIN)/python -m pytest -q --capture=sys
 
 clean:
 	rm -rf .venv build lcsrec.egg-info lcsrec/*.so lcsrec/_kernels/*.so

@@ -1,16 +1,12 @@
-"""Checks of the arguments that users pass, of whether a result can fit, and of extras."""
+"""Checks of the arguments that users pass, and of whether a result can fit."""
 
 import math
 import numbers
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _ALWAYS_FITS = 1 << 28  # bytes; smaller results are not worth asking the system about
 
@@ -39,24 +35,6 @@ def one_of(name: str, value: object, allowed: Iterable[str | None]) -> None:
     allowed = list(allowed)
     if not isinstance(value, str | None) or value not in allowed:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
-
-
-@contextmanager
-def needing_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Around the import of an optional dependency."""
-    try:
-        yield
-    except ImportError as error:
-        raise ImportError(
-            f"{purpose} needs {error.name or 'another package'}; in lcsrec's folder, run: "
-            f'pip install ".[{extra}]"'
-        ) from error
-
-
-def new_figure(width: float, height: float) -> "Figure":
-    with needing_extra("plot", "plotting"):
-        from matplotlib.figure import Figure
-    return Figure((width, height), layout="constrained")
 
 
 def zeros_that_fit(shape: tuple[int, ...], dtype: DTypeLike, way_out: str) -> NDArray[Any]:

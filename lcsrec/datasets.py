@@ -17,6 +17,15 @@ from lcsrec.data.interactions import Interactions
 from lcsrec.data.readers import read_features, read_interactions, read_titles
 from lcsrec.data.tables import open_table
 
+__all__ = [
+    "Dataset",
+    "load",
+    "load_hetrec_movielens",
+    "load_lastfm",
+    "load_movielens",
+    "load_movietweetings",
+]
+
 Read = TypeVar("Read")
 
 _HETREC = "https://grouplens.org/datasets/hetrec-2011/"

@@ -13,7 +13,7 @@ import lcsrec
 from lcsrec import Interactions, ItemFeatures, LCSSimilarity, UserKNN
 
 PRELUDE = """
-import lcsrec, resource, psutil, numpy as np, joblib
+import lcsrec, resource, psutil, numpy as np, joblib, duckdb
 from lcsrec import *
 rng = np.random.default_rng(0)
 def cap(megabytes):
@@ -65,6 +65,8 @@ def test_refusals_come_at_once_under_a_cap_on_memory(call, message):
     [
         *(f"lcs_length(x, x[::-1], kernel={kernel!r})" for kernel in ("auto", "two-row", "sparse")),
         "lcs_alignment(x, x[::-1])",
+        "with lcsrec.data.database.open_database() as db:"
+        " db.run('SELECT sum(hash(range)) FROM range(99999999999)')",
         *(
             f"lcs_neighbors(x.reshape(4, -1), n_jobs=2, kernel={kernel!r})"
             for kernel in ("auto", "count", "sparse")

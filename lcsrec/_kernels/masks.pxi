@@ -163,7 +163,7 @@ cdef class MaskTable:
         cdef Py_ssize_t j, start = 0, count = 0
         cdef uint64_t wanted, two
         for j in range(n // 2):
-            two = (<const uint64_t*>text)[j]
+            memcpy(&two, text + 2 * j, sizeof(two))  # a text need not start on a multiple of 8
             (<uint64_t*>rows)[j] = row_of[<uint32_t>two] | <uint64_t>row_of[two >> 32] << 32
         rows[n - 1] = row_of[text[n - 1]]
         while start < n:

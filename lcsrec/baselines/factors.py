@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lcsrec._checks import finite_number, needing_extra, whole_number
+from lcsrec._checks import finite_number, whole_number
+from lcsrec._extras import needing_extra
 from lcsrec._types import Array
 from lcsrec._workers import Workers
 from lcsrec.baselines.similarities import powered, ratio

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import click
 
 from lcsrec import LCSSimilarity, UserKNN, load_settings, precompute
-from lcsrec._checks import needing_extra
+from lcsrec._extras import needing_extra
 from lcsrec.cli import options
 from lcsrec.precompute.job import check_target
 

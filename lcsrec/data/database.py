@@ -51,4 +51,10 @@ def open_database() -> Iterator[Database]:
             connection.execute(
                 "SET enable_progress_bar = false; SET python_enable_replacements = false"
             )
-            yield Database(connection, Path(folder))
+            try:
+                yield Database(connection, Path(folder))
+            except RuntimeError as error:
+                if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB wraps it
+                    connection.interrupt()
+                    raise KeyboardInterrupt from None
+                raise

@@ -175,7 +175,7 @@ class Draft:
         if self.key is None or digest != store.digest_of([self.key, progress]):
             return False
         self._arrays = self.folder / progress["folder"]
-        if not self._arrays.is_dir():
+        if not GENERATION.fullmatch(progress["folder"]) or not self._arrays.is_dir():
             return False
         for file in self._arrays.iterdir():
             if file.stem not in progress["marks"]:

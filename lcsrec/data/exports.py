@@ -53,7 +53,8 @@ def write_table(
                 f"COPY ({source}) TO {literal(draft)} ({_FORMATS[suffix]}, USE_TMP_FILE false)"
             )
         except duckdb.IOException as error:
-            raise OSError(f"cannot write {path}: {str(error).rsplit(': ', 1)[-1]}") from None
+            cause = str(error).rsplit(": ", 1)[-1].split('"')[0]
+            raise OSError(f"cannot write {path}: {cause}") from None
 
 
 def write_npz(path: FilePath, matrix: Any, rows: Ids, columns: Ids) -> None:

@@ -182,8 +182,6 @@ def open_table(
             yield table
         except duckdb.OutOfMemoryException:
             raise MemoryError(f"{name} does not fit in memory") from None
-        except duckdb.InterruptException:
-            raise KeyboardInterrupt from None
         except (ValueError, duckdb.Error) as error:
             cause = str(error).split("\n")[0].replace(str(database.folder / "table"), name)
             raise ValueError(f"{name}: {cause}") from None

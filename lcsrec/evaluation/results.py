@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lcsrec._checks import new_figure, one_of
+from lcsrec._checks import one_of
+from lcsrec._extras import new_figure
 from lcsrec._types import FilePath
 from lcsrec.data.atomic import replacing
 from lcsrec.data.exports import as_spreadsheet_text, check_table_target, suffix_of

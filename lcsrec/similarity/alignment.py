@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lcsrec._checks import new_figure
+from lcsrec._extras import new_figure
 from lcsrec._kernels import _arrays
 from lcsrec._types import Id, Integers
 from lcsrec.similarity.pair import lcs_alignment
