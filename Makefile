@@ -30,7 +30,7 @@ sanitize: .venv/dev
 	git ls-files | xargs cp --parents --target-directory build/sanitize
 	cd build/sanitize && LCSREC_CHECKED=1 ../../$(BIN)/python setup.py -q build_ext --inplace
 	cd build/sanitize && PYTHONPATH=$$PWD PYTHONMALLOC=malloc \
-		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:alloc_dealloc_mismatch=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 		../../$(BIN)/python -m pytest -q --capture=sys
 

@@ -2,10 +2,11 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -14,19 +15,32 @@ from lcsrec._types import Array
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+Result = TypeVar("Result")
+
 
 class Database:
-    def __init__(self, connection: "DuckDBPyConnection", folder: Path) -> None:
+    def __init__(self, connection: "DuckDBPyConnection", folder: Path, runner: Executor) -> None:
+        self._runner = runner
         self.connection = connection
         self.folder = folder
 
     def run(self, query: str) -> list[tuple[Any, ...]]:
-        return self.connection.execute(query).fetchall()
+        return self._waiting_for(lambda: self.connection.execute(query).fetchall())
 
     def column(self, query: str) -> Array:
         """The one column of a query, masked where it is null."""
-        [column] = self.connection.execute(query).fetchnumpy().values()
+        [column] = self._waiting_for(lambda: self.connection.execute(query).fetchnumpy()).values()
         return np.asanyarray(column)
+
+    def _waiting_for(self, call: Callable[[], Result]) -> Result:
+        """On this thread, DuckDB would miss Ctrl-C or turn it into a RuntimeError."""
+        running = self._runner.submit(call)
+        try:
+            return running.result()
+        finally:
+            while not running.done():
+                self.connection.interrupt()
+                wait([running], 0.05)
 
     def text_list(self, texts: list[str]) -> str:
         """An expression for a constant list. JSON carries it far faster than parameters do."""
@@ -47,14 +61,8 @@ def open_database() -> Iterator[Database]:
             "autoload_known_extensions": False,
             "temp_directory": str(Path(folder, "spill")),
         }
-        with duckdb.connect(config=config) as connection:
+        with duckdb.connect(config=config) as connection, ThreadPoolExecutor(1) as runner:
             connection.execute(
                 "SET enable_progress_bar = false; SET python_enable_replacements = false"
             )
-            try:
-                yield Database(connection, Path(folder))
-            except RuntimeError as error:
-                if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB wraps it
-                    connection.interrupt()
-                    raise KeyboardInterrupt from None
-                raise
+            yield Database(connection, Path(folder), runner)

@@ -77,12 +77,12 @@ def from_parts(parts: Sequence[Array], blame: Blame) -> Array:
     """Times from columns of year, month, day and, if given, hour, minute and second."""
     year, month, day, *clock = (np.asarray(part, np.int64) for part in parts)
     months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (day - 1)
+    days = months.astype("M8[D]") + (day - 1).astype("m8[D]")
     wrong = (month < 1) | (month > 12) | (days.astype("M8[M]") != months)
     moments: Array = days.astype("M8[s]")
     for part, limit, seconds in zip(clock, (24, 60, 61), (3600, 60, 1), strict=False):
         wrong |= (part < 0) | (part >= limit)
-        moments += part * seconds
+        moments += part * np.timedelta64(seconds, "s")
     if wrong.any():
         raise blame(int(wrong.argmax()), "is not a date")
     return moments

@@ -96,7 +96,7 @@ def padded(rows: Rows, width: int) -> Array:
     """The first columns of each row, then -1."""
     ranks = np.arange(width)
     places = np.where(ranks < rows.sizes[:, None], rows.starts[:, None] + ranks, -1)
-    return np.append(rows.columns, -1)[places]
+    return np.append(rows.columns, [-1])[places]
 
 
 def owners(offsets: Integers) -> Codes:

@@ -30,7 +30,7 @@ class Listing:
     def judged(self, judge: Judge, width: int) -> Padded:
         columns = padded(self.rows, max(1, min(width, self.rows.sizes.max(initial=0))))
         known, tested = (
-            np.append(data.item_index.match(self.items), -1)[columns]
+            np.append(data.item_index.match(self.items), [-1])[columns]
             for data in (judge.train, judge.test)
         )
         return judge.judge(known, np.minimum(self.rows.sizes, width), self.scored, tested)
@@ -93,7 +93,7 @@ def _from_rankings(rankings: Rankings, places: Array, cold: Ranking | None) -> L
     columns = np.empty(0, np.int32) if cold is None else items.positions(cold.ids)
     last = Rows.from_offsets(np.array([0, len(columns)]), columns, np.zeros(len(columns)))
     scored = rankings.sizes if rankings.scored is None else rankings.scored
-    scored = np.append(scored, 0 if cold is None else np.count_nonzero(~cold.filled))
+    scored = np.append(scored, [0 if cold is None else np.count_nonzero(~cold.filled)])
     return Listing(items, stacked([rankings.rows, last]).select(places), scored[places])
 
 

@@ -46,7 +46,7 @@ class Relevance:
         """By test user, as test items."""
         self.counts = np.diff(self.offsets)
         self.in_training = train.user_index.match(test.user_index)
-        self._as_test_item = np.append(test.item_index.match(train.item_index), -1)
+        self._as_test_item = np.append(test.item_index.match(train.item_index), [-1])
         self._width = len(test.item_index) + 1
         self._keys = np.append(owners(self.offsets) * np.int64(self._width) + self.items, 2**62)
 

@@ -119,7 +119,7 @@ def test_the_input_is_copied():
         ({"ratings": [1, None]}, ValueError, "missing value at position 1"),
         ({"ratings": ["4", "5"]}, TypeError, "ratings must be numbers"),
         ({"counts": [1, -1]}, ValueError, "negative"),
-        ({"times": np.array(["2020", "NaT"], "M8")}, ValueError, "missing value at position 1"),
+        ({"times": np.array(["2020", "NaT"], "M8[Y]")}, ValueError, "missing value at position 1"),
         ({"times": ["01/02/2020", "03/04/2020"]}, ValueError, "day or the month first"),
     ],
 )

@@ -45,7 +45,7 @@ def test_pandas_reads_what_was_written_in_chunks(tmp_path, synthetic, suffix, mo
     frame = (
         pd.read_parquet(path)
         if suffix == ".parquet"
-        else pd.read_csv(path, float_precision="round_trip")
+        else pd.read_csv(path, converters={"similarity": float})
     )
     assert list(frame.columns) == ["user", "neighbor", "rank", "similarity"]
     expected = [
