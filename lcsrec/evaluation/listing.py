@@ -92,8 +92,8 @@ def _from_rankings(rankings: Rankings, places: Array, cold: Ranking | None) -> L
     items = rankings.column_index
     columns = np.empty(0, np.int32) if cold is None else items.positions(cold.ids)
     last = Rows.from_offsets(np.array([0, len(columns)]), columns, np.zeros(len(columns)))
-    scored = rankings.sizes if rankings.scored is None else rankings.scored
-    scored = np.append(scored, [0 if cold is None else np.count_nonzero(~cold.filled)])
+    scored: Array = rankings.sizes if rankings.scored is None else rankings.scored
+    scored = np.append(scored, [0 if cold is None else int((~cold.filled).sum())])
     return Listing(items, stacked([rankings.rows, last]).select(places), scored[places])
 
 
