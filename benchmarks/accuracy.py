@@ -164,7 +164,7 @@ def time_options(count: int) -> Iterator[tuple[str, Results]]:
             ],
             "kNN, repeat": [replace(plain, repeat=True)],
             "kNN, all tuned together": [tuner.timed(tuner.knn()).model],
-            "UserRidge, default": [UserRidge()],
+            "UserRidge, at most 2,000 landmarks": [UserRidge(landmarks=2000)],
         }
         chosen = {
             label: one[0] if len(one) == 1 else tuner.best_of(one).model
