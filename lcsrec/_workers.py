@@ -2,12 +2,15 @@
 
 import atexit
 import os
+import pickle
 import queue
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -39,6 +42,32 @@ class _Cancelled(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class _Parcel:
+    """What travels between processes. Dask would leave its arrays at odd addresses in a message."""
+
+    content: Any
+    as_bytes: bool
+
+    def __sizeof__(self) -> int:
+        return sys.getsizeof(self.content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not self.as_bytes:
+            return _Parcel, (self.content, False)
+        import cloudpickle
+
+        return _unpacked, (cloudpickle.dumps(self.content, 4),)
+
+
+def _unpacked(content: bytes) -> _Parcel:
+    return _Parcel(pickle.loads(content), True)
+
+
+def _in_worker(task: Callable[[Any, Block, Check], Any], job: _Parcel, block: Block) -> _Parcel:
+    return _Parcel(task(job.content, block, None), job.as_bytes)
+
+
 class Workers:
     """The workers of one call. `n_jobs` counts as in joblib: -1 is every core.
 
@@ -63,6 +92,7 @@ class Workers:
             n_jobs = configured
         backend = joblib.parallel.get_active_backend(prefer="threads")[0]
         self.share_memory = getattr(backend, "supports_sharedmem", False)
+        self._on_dask = hasattr(backend, "client")
         if self.share_memory or local:
             self.share_memory = True
             count = _cores() if n_jobs == -1 else backend.effective_n_jobs(n_jobs)
@@ -121,12 +151,15 @@ class Workers:
     ) -> Generator[tuple[Block, Result], None, None]:
         from joblib import Parallel, delayed
 
+        parcel = _Parcel(job, self._on_dask)
         done = losses = 0
         while done < len(blocks):
             parallel = Parallel(max(2, self.count), return_as="generator", batch_size=1)
             try:
-                for result in parallel([delayed(task)(job, b, None) for b in blocks[done:]]):
-                    yield blocks[done], result
+                for result in parallel(
+                    [delayed(_in_worker)(task, parcel, b) for b in blocks[done:]]
+                ):
+                    yield blocks[done], result.content
                     done, losses = done + 1, 0
             except CancelledError:
                 # Dask reruns a dead worker's tasks, but not if it held the only copy of the job.

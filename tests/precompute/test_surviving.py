@@ -206,7 +206,7 @@ def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatc
         with Client(cluster) as client, joblib.parallel_config(backend="dask"):
             sent.clear()
             JOB.run(large, tmp_path / "calm")
-            assert sent == ["RowSolver"]
+            assert sent == ["_Parcel"]
             for victims in 1, 2:  # with both goes every copy of the data
                 client.wait_for_workers(2)
                 pids = list(client.run(os.getpid).values())[:victims]
