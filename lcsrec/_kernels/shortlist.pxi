@@ -39,8 +39,8 @@ cdef int out_of_memory() except -1 with gil:
 
 
 cdef inline int make_room(Shortlist* best) except -1 nogil:
-    if best.size + HEADROOM > best.capacity:
-        return trim_or_grow(best)
+    while best.size + HEADROOM > best.capacity:  # the last growth may add less than that
+        trim_or_grow(best)
     return 0
 
 

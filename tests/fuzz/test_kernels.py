@@ -66,7 +66,10 @@ def test_sequences(fuzz, monkeypatch):
         targets = seqs if others is None else others
         delta = pick(rng, 0, 0, 1, 5, 2**64)
         lengths = lcsrec.lcs_matrix(seqs, others, delta, kernel="two-row")
-        normalization, k = pick(rng, *FORMULAS), pick(rng, 1, 3, 50, 999)
+        normalization, k = (
+            pick(rng, *FORMULAS),
+            pick(rng, 1, 3, 50, int(rng.integers(200, 300)), 999),
+        )
         confidence = pick(rng, 0, int(rng.choice(lengths.reshape(-1))) + pick(rng, 0, 1))
         sizes = [list(map(len, side)) for side in (seqs, targets)]
         expected = top_lists(lengths, *sizes, normalization, confidence, k, others is None)
@@ -114,7 +117,7 @@ def test_histories(fuzz, monkeypatch):
         normalization, confidence, k = (
             pick(rng, *FORMULAS),
             pick(rng, 0, 2, 5),
-            pick(rng, 1, 10, 999),
+            pick(rng, 1, 10, int(rng.integers(200, 300)), 999),
         )
         expected = top_lists(lengths, sizes, sizes, normalization, confidence, k, True)
         for kernel in set(oracles.KERNELS) - {"two-row"}:

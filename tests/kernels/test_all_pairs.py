@@ -7,6 +7,7 @@ from oracles import KERNELS, NORMALIZATIONS
 from rapidfuzz import process
 from rapidfuzz.distance import LCSseq
 
+import lcsrec
 from lcsrec import _workers, lcs_matrix, lcs_neighbors
 from lcsrec.similarity import engine, indexes
 
@@ -189,3 +190,14 @@ def test_a_matrix_that_cannot_fit_is_refused():
 def test_bad_input(seqs, options, error, message):
     with pytest.raises(error, match=message):
         lcs_neighbors(seqs, **options)
+
+
+@pytest.mark.parametrize("k", [223, 225, 240, 256, 993, 1000, 1024, 4070])
+def test_every_k_around_the_sizes_at_which_a_shortlist_grows(k):
+    count = 3 * k
+    for kernel in ("count", "lanes", "sparse"):
+        found = lcsrec.lcs_neighbors([[1], [1, 2]], k, others=[[1]] * count, kernel=kernel)
+        assert found[0].ids.tolist() == found[1].ids.tolist() == list(range(k))
+    rising = np.arange(1.0, count + 1)[None].repeat(2, axis=0)
+    best = lcsrec.similarity.selection.top_of_rows(rising, None, k).packed()[1]
+    assert best.tolist() == 2 * list(range(count - 1, count - k - 1, -1))
