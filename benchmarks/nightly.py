@@ -37,7 +37,7 @@ def run(quick: bool) -> Iterator[Result]:
             seconds,
             0,
             note=note.format(peak, disk / 1e9, *errors),
-            missed=not quick and np.abs(np.log2(errors)).max() > 1,
+            missed=not quick and bool(np.abs(np.log2(errors)).max() > 1),
         )
         yield Result(
             SECTION,

@@ -169,6 +169,15 @@ class Plan:
     def solver(self) -> RowSolver:
         return self.search.engine.solver(self.problem, self.output)
 
+    def prepare(self, n_jobs: int | None) -> None:
+        """Index the sequences and hash them at the same time: a tenth of a small update."""
+
+        def fetch(names: tuple[str, str], block: Block, check: Check) -> None:
+            getattr(self, names[block.first])
+
+        workers = Workers(n_jobs, 30.0 * len(self.data), local=True)
+        workers.finish(fetch, ("solver", "key"), [Block(0, 1, 1), Block(1, 2, 1)])
+
     def fits_in_memory(self) -> bool:
         if not self.suffix or self.job.k is None or len(self.sizes) * self.width > 4 * _BLOCK_CELLS:
             return False

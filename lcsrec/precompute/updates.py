@@ -62,6 +62,7 @@ def update(
             "the data, not just new rows; if the rest is really gone, pass shrink=True (--shrink)"
         )
     kept = {"model": store.content.get("model")}
+    plan.prepare(n_jobs)
     patch = _patch(store, plan)
     if patch is None:
         return plan.run(target, n_jobs, progress, **kept)
