@@ -1,6 +1,7 @@
 """Everything around the kernels: reading, building, writing, serving and starting."""
 
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -37,7 +38,8 @@ def run(quick: bool) -> Iterator[Result]:
 
 
 def _python(*arguments: Any) -> None:
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # cached, as in any installation
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment)
 
 
 def _steps(rows: int, folder: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
