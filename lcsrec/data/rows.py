@@ -53,6 +53,10 @@ class Rows(NamedTuple):
             return offsets, self.columns[span], self.values[span]
         return offsets, *_lists.pack_rows(self, offsets)
 
+    def compact(self) -> "Rows":
+        """The same rows, without the entries that lie between them."""
+        return Rows.from_offsets(*self.packed())
+
     def where(self, kept: Array) -> "Rows":
         """Only the entries that `kept`, which lines up with `columns`, marks."""
         places = np.flatnonzero(kept)

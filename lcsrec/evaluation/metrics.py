@@ -14,7 +14,7 @@ from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions, check_interactions
 from lcsrec.data.rows import Rows, owners
 from lcsrec.data.values import sort_keys
-from lcsrec.recommenders.relevance import Padded, Relevance, discounts
+from lcsrec.recommenders.relevance import Padded, Relevance, discounts, means_by
 from lcsrec.similarity.pair import lcs_length
 
 AVERAGINGS = ("all", "papers", "papers-lastfm")
@@ -113,16 +113,16 @@ class Judge(Relevance):
 
     def epc(self, lists: Padded, cutoff: int) -> Floats:
         shares = np.append(self.train.popularity, 0)[lists.items] / len(self.train.user_index)
-        return 1 - _mean(shares.sum(axis=1), lists.sizes)
+        return 1 - means_by(shares.sum(axis=1), lists.sizes)
 
     def epd(self, lists: Padded, cutoff: int) -> Floats:
         sums, counts = self._listed_vectors(lists)
         profiles, sizes = self._profiles
-        return 1 - _mean(sums.multiply(profiles).sum(axis=1), counts * sizes)
+        return 1 - means_by(sums.multiply(profiles).sum(axis=1), counts * sizes)
 
     def eild(self, lists: Padded, cutoff: int) -> Floats:
         sums, counts = self._listed_vectors(lists)
-        return 1 - _mean(sums.multiply(sums).sum(axis=1) - counts, counts * (counts - 1))
+        return 1 - means_by(sums.multiply(sums).sum(axis=1) - counts, counts * (counts - 1))
 
     def aggregate_diversity(self, lists: Padded, cutoff: int) -> float:
         return float(np.mean(self._slots(lists) > 0))
@@ -212,10 +212,6 @@ class Judge(Relevance):
         """For each row, the sum of its items' unit feature vectors, and how many have one."""
         items = powered(rows.to_scipy(len(self.train.item_index)), 0)
         return items @ self._unit_vectors, items @ (np.diff(self._unit_vectors.indptr) > 0)
-
-
-def _mean(totals: Array, counts: Array) -> Floats:
-    return np.asarray(totals / np.where(counts > 0, counts, np.nan))
 
 
 def mean_of(values: Floats | float) -> float:

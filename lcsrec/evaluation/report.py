@@ -14,6 +14,7 @@ from lcsrec.data.ids import Ids, UnknownId, encode_ids
 from lcsrec.data.rows import owners
 from lcsrec.evaluation.listing import Listing
 from lcsrec.evaluation.metrics import Judge
+from lcsrec.recommenders.relevance import means_by
 
 
 class Fold(NamedTuple):
@@ -137,8 +138,7 @@ class Report(Mapping[str, float]):
         return np.bincount(users, np.nan_to_num(values)), np.bincount(users, ~np.isnan(values))
 
     def _by_user(self, values: Floats) -> Floats:
-        totals, counts = self._sums(values)
-        return np.asarray(totals / np.where(counts > 0, counts, np.nan))
+        return means_by(*self._sums(values))
 
     def _margin(self, values: Floats, confidence: float) -> float:
         from scipy.special import stdtrit

@@ -16,6 +16,7 @@ from lcsrec.evaluation.listing import listing_of
 from lcsrec.evaluation.metrics import LIST_METRICS, RATING_METRICS, Judge, mean_of
 from lcsrec.evaluation.report import Fold, Report
 from lcsrec.recommenders.knn import UserKNN
+from lcsrec.recommenders.relevance import means_by
 
 
 def evaluate(
@@ -148,12 +149,11 @@ def _rating_errors(model: Any, judge: Judge) -> dict[str, tuple[float, Floats]]:
     errors = np.abs(errors - ratings)
     made = ~np.isnan(errors)
     counts = np.bincount(users, made)
-    shares = np.where(counts > 0, counts, np.nan)
     return {
         "rmse": (
             mean_of(errors**2) ** 0.5,
-            np.sqrt(np.bincount(users, np.nan_to_num(errors) ** 2) / shares),
+            np.sqrt(means_by(np.bincount(users, np.nan_to_num(errors) ** 2), counts)),
         ),
-        "mae": (mean_of(errors), np.bincount(users, np.nan_to_num(errors)) / shares),
+        "mae": (mean_of(errors), means_by(np.bincount(users, np.nan_to_num(errors)), counts)),
         "predicted": (float(made.mean()), counts / np.diff(offsets)),
     }

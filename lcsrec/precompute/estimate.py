@@ -15,7 +15,7 @@ _SAMPLE_SHARE = 0.02
 _SAMPLE_COSTS = 3e8, 6e9  # CPU cycles
 _LEAST_SAMPLE = 64  # users; fewer would leave vector lanes idle that the job fills
 _WRITTEN_A_SECOND = 8e8  # bytes
-# Measured: the bytes of an entry beside its ids, and the entries written a second.
+# Rough figures: the bytes of an entry beside its ids, and the entries written a second.
 _FILES: dict[str, tuple[float, float]] = {
     ".csv": (20, 6e6),
     ".tsv": (20, 6e6),
@@ -25,7 +25,7 @@ _FILES: dict[str, tuple[float, float]] = {
 
 
 class Estimate(NamedTuple):
-    """For the job alone, once its data is loaded. `memory` is the process's peak."""
+    """For the job alone, once its data is loaded. `memory_bytes` is the process's peak."""
 
     seconds: float
     memory_bytes: int

@@ -130,13 +130,13 @@ class Plan:
         self.suffix = suffix_of(path) if suffix_of(path) in FILE_SUFFIXES else None
         job = replace(job, spare=0) if self.suffix else job
         self.job, self.data, self.path = job, data, path
-        self.search = LCSSearch(job.similarity, data)
+        # Any τ must follow from a full matrix.
+        similarity = replace(job.similarity, confidence=0) if job.full else job.similarity
+        self.search = LCSSearch(similarity, data)
         self.sizes = self.search.targets.collection.lengths
         self.shard = None if shard is None else _checked_shard(shard)
         self.rows = range(len(self.sizes)) if self.shard is None else self._share(*self.shard)
         self.output = Output()
-        if job.full and job.similarity.confidence:  # any τ must follow from the lengths
-            self.search = LCSSearch(replace(job.similarity, confidence=0), data)
         if not job.full:
             depth = len(self.sizes) if job.k is None else job.k + (job.spare or 0)
             self.output = replace(job.similarity.output(depth), least=job.threshold or 0.0)
@@ -170,7 +170,7 @@ class Plan:
         return self.search.engine.solver(self.problem, self.output)
 
     def prepare(self, n_jobs: int | None) -> None:
-        """Index the sequences and hash them at the same time: a tenth of a small update."""
+        """Index the sequences and hash them at the same time."""
 
         def fetch(names: tuple[str, str], block: Block, check: Check) -> None:
             getattr(self, names[block.first])
@@ -281,7 +281,7 @@ def compute(solver: RowSolver, block: Block, check: Check) -> Piece:
     arrays = solver.solve(np.arange(block.first, block.stop), check)
     if solver.job.output.k is None:
         return Piece(arrays[0], None, count)
-    rows = Rows.from_offsets(*Rows.from_padded(*arrays).packed())
+    rows = Rows.from_padded(*arrays).compact()
     return Piece(rows, arrays[2] < solver.job.output.k, count)
 
 

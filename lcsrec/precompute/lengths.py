@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from lcsrec._checks import whole_number, zeros_that_fit
+from lcsrec._checks import whole_number
 from lcsrec._types import Array, FilePath, Floats, Id
 from lcsrec.data.store import Store, StoreError
-from lcsrec.similarity.dense import by_blocks, top_by_blocks
+from lcsrec.similarity.dense import matrix_by_blocks, top_by_blocks
 from lcsrec.similarity.lcs import LCSSimilarity
 from lcsrec.similarity.neighbors import Neighbors
 from lcsrec.similarity.origin import Origin, stored_axes
@@ -62,13 +62,9 @@ class LengthMatrix:
         """As `LCSSimilarity.matrix`."""
         similarity, positions = self._similarity(normalization, confidence), self._positions(users)
         shape = len(positions), len(self.user_index)
-        matrix = zeros_that_fit(shape, np.float64, "ask for the top k or for fewer rows")
-
-        def fill(rows: slice) -> None:
-            matrix[rows] = self._scores(similarity, positions[rows])
-
-        by_blocks(fill, shape, n_jobs)
-        return matrix
+        return matrix_by_blocks(
+            lambda rows: self._scores(similarity, positions[rows]), shape, n_jobs
+        )
 
     def neighbors(
         self,

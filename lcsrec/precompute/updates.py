@@ -24,7 +24,7 @@ from lcsrec.similarity.lcs import LCSSimilarity
 from lcsrec.similarity.origin import Origin, stored_axes
 from lcsrec.similarity.problem import Targets
 
-_MOST_CHANGE = 0.3  # measured: past this share of all symbols, a rebuild is as quick
+_MOST_CHANGE = 0.3  # past this share of all symbols, patching would save little
 _ENTRY_COST = 30  # CPU cycles to read, merge and write one entry
 
 
@@ -159,6 +159,4 @@ def _patched(patch: _Patch, block: Block, check: Check) -> Piece:
     complete[short] = True
     complete &= sizes < (plan.output.k or 0)
     patch.old.release()
-    return Piece(
-        Rows.from_offsets(*Rows.from_padded(ids, scores, sizes).packed()), complete, len(short)
-    )
+    return Piece(Rows.from_padded(ids, scores, sizes).compact(), complete, len(short))

@@ -227,7 +227,7 @@ class UserKNN(NeighborModel):
             offers = _lists.offers_new(found, own.select(rows), data.weights, len(data.item_index))
             kept = found.where(offers).head(self.k)
             places[rows] = np.arange(len(rows)) + sum(len(part.starts) for part in parts)
-            parts.append(Rows.from_offsets(*kept.packed()))
+            parts.append(kept.compact())
             if len(short := rows[(kept.sizes < self.k) & (found.sizes == depth)]):
                 groups = min(len(short), len(short) * 4 * depth // _DEEP_ENTRIES + 1)
                 pending += [(group, 4 * depth) for group in np.array_split(short, groups)]

@@ -65,12 +65,17 @@ class Relevance:
 
     def per_relevant(self, totals: Array) -> Floats:
         """NaN for a user with no relevant item."""
-        return np.asarray(totals / np.where(self.counts > 0, self.counts, np.nan))
+        return means_by(totals, self.counts)
 
     def ndcg(self, lists: Padded, cutoff: int) -> Floats:
         ideal = np.cumsum(discounts(min(cutoff, max(1, self.counts.max(initial=0)))))
         gains = (lists.hits >= 0) @ discounts(lists.hits.shape[1])
         return np.where(self.counts > 0, gains / ideal[self.counts.clip(1, len(ideal)) - 1], np.nan)
+
+
+def means_by(totals: Array, counts: Array) -> Floats:
+    """NaN where nothing was counted."""
+    return np.asarray(totals / np.where(counts > 0, counts, np.nan))
 
 
 def discounts(length: int) -> Floats:

@@ -36,6 +36,18 @@ def by_blocks(
     return [result for _, result in workers.run(run, None, blocks, in_order=True)]
 
 
+def matrix_by_blocks(
+    scores_of: Callable[[slice], Array], shape: tuple[int, int], n_jobs: int | None
+) -> Floats:
+    matrix = zeros_that_fit(shape, np.float64, "ask for the top k or for fewer rows")
+
+    def fill(rows: slice) -> None:
+        matrix[rows] = scores_of(rows)
+
+    by_blocks(fill, shape, n_jobs)
+    return matrix
+
+
 def top_by_blocks(
     scores_of: Callable[[slice], Array],
     own: Codes | None,
@@ -58,13 +70,7 @@ class DenseSearch:
 
     def matrix(self, histories: Interactions, n_jobs: int | None = -1) -> Floats:
         shape = len(histories.user_index), len(self.data.user_index)
-        matrix = zeros_that_fit(shape, np.float64, "ask for the top k or for fewer rows")
-
-        def fill(rows: slice) -> None:
-            matrix[rows] = self._rows(histories, rows)
-
-        by_blocks(fill, shape, n_jobs)
-        return matrix
+        return matrix_by_blocks(lambda rows: self._rows(histories, rows), shape, n_jobs)
 
     def nearest(
         self,

@@ -174,7 +174,7 @@ class StoredNeighbors(Neighbors):
         self.stored = StoredRows(store, "neighbors", len(row_index), len(column_index))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        rows = Rows.from_offsets(*self.rows.packed())
+        rows = self.rows.compact()
         return Neighbors, (self.row_index, self.column_index, rows, self.origin)
 
     def __copy__(self) -> "StoredNeighbors":
