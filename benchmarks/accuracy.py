@@ -30,7 +30,7 @@ def measured(
         lcsrec.evaluate(one, *split, CUTOFF, relevant, metrics=["ndcg"])
         for one, split in zip(models, splits, strict=True)
     ]
-    return Report([report.folds[0] for report in reports], [CUTOFF])
+    return Report([report._folds[0] for report in reports], [CUTOFF], "all")
 
 
 def row_of(name: str, report: Report, reference: Report, against: str) -> dict[str, object]:

@@ -27,7 +27,7 @@ def run(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
     directors = LCSSimilarity(hetrec.directors, delta=0)
     by_time = LCSSimilarity(order="time")
     for threads in thread_counts:
-        rows = Rows(threads, budget)
+        rows = SparseRows(threads, budget)
         yield rows.all_pairs(hetrec, "directors, δ=0", directors, 30)
         yield rows.all_pairs(hetrec, "genres, δ=0", LCSSimilarity(hetrec.genres, 0), _DENSE_TARGET)
         yield rows.all_pairs(
@@ -49,18 +49,21 @@ def on_own_file(path: str, thread_counts: list[int]) -> Iterator[Result]:
     data = source.data
     order = "item" if data.times is None else "time"
     for threads in thread_counts:
-        rows = Rows(threads, 1)
+        rows = SparseRows(threads, 1)
         sample = Input(path, data)
         if len(data.user_ids) > 20_000:  # the peer needs the whole matrix
             chosen = np.random.default_rng(0).choice(len(data.user_ids), 20_000, replace=False)
-            sample = Input(f"{path} (20,000 users)", data.take(np.isin(data.user_codes, chosen)))
+            sample = Input(
+                f"{path} (20,000 users)",
+                data.take(np.isin(data.users, data.user_ids[chosen])),
+            )
         yield rows.all_pairs(sample, f"{order} order", LCSSimilarity(order=order), 0)
         yield rows.top(sample, f"{order} order", LCSSimilarity(order=order), 0)
-        if not data.has_repeats:
+        if not data.columns.has_repeats:
             yield rows.counting(source, None, 0)
 
 
-class Rows:
+class SparseRows:
     """Each method times one row of the table, after which it checks the answers."""
 
     def __init__(self, threads: int, budget: float) -> None:
@@ -175,8 +178,9 @@ def pairs(quick: bool) -> Iterator[Result]:
 
 
 def _uncached(data: lcsrec.Interactions) -> lcsrec.Interactions:
-    for name in ("has_repeats", "weights", "popularity"):
+    for name in ("weights", "popularity"):
         vars(data).pop(name, None)
+    vars(data.columns).pop("has_repeats", None)
     return data
 
 

@@ -10,7 +10,7 @@ import lcsrec
 from lcsrec.datasets import Dataset
 from lcsrec.evaluation import Split, hold_out
 
-FOLDER = Path(os.environ.get("LCSREC_DATA", Path(__file__).parents[2] / "shared" / "data"))
+FOLDER = Path(os.environ.get("LCSREC_DATA", "LCSREC_DATA is not set"))
 # The file, and the users, items and interactions of a stand-in.
 _SETS = {
     "HetRec pairs": ("hetrec-movielens/ratings_filled.tsv", 2113, 10_109, 855_598),

@@ -134,14 +134,14 @@ def prefiltered_top(seqs: Sequence[np.ndarray], k: int, threads: int) -> Callabl
 
 def one_hot(data: lcsrec.Interactions, delta: float | None) -> tuple[sp.csr_array, sp.csr_array]:
     """Matrices whose product is the square root of sim2: (item, rating), one side widened by δ."""
-    users, n_users = data.user_codes, len(data.user_ids)
+    users, n_users = np.searchsorted(data.user_ids, data.users), len(data.user_ids)
     weights = (np.diff(data.offsets)[users] ** -0.5).astype(np.float32)
     if delta is None:
         left = sp.csr_array((weights, (users, data.item_codes)))
         return left, left.T.tocsr()
-    levels = data.rating_levels
+    levels = data.columns["rating_levels"]
     used, columns = np.unique(
-        data.item_codes * len(levels) + data.rating_codes, return_inverse=True
+        data.item_codes * len(levels) + data.columns["rating_codes"], return_inverse=True
     )
     left = sp.csr_array((weights, (users, columns.astype(np.int32))), shape=(n_users, len(used)))
     near = sp.csr_array(np.abs(levels[:, None] - levels) <= delta + 1e-9, dtype=np.float32)

@@ -9,7 +9,8 @@ import peers
 from timing import Result, fastest, median_time
 
 import lcsrec
-from lcsrec.similarity import all_pairs, costs
+from lcsrec.lcs.all_pairs import indexed
+from lcsrec.lcs.scoring import Scoring
 
 Sequences = list[np.ndarray]
 _MOST_LOSS = 1.3
@@ -59,10 +60,10 @@ def run(quick: bool, seed: int = 1) -> Iterator[Result]:
 
 
 def _contenders(seqs: Sequences, others: Sequences | None) -> list[str]:
-    problem = all_pairs._problem(seqs, others, 0, 0)
-    totals = {
-        name: costs.cheapest(problem, name, None, True, False).total for name in costs.KERNELS[2:]
-    }
+    totals = {}
+    for kernel in ("count", "lanes", "sparse"):
+        index, queries = indexed(seqs, others, 0, kernel)
+        totals[kernel] = index.cost(Scoring(), queries)
     return [name for name, total in totals.items() if total < _HOPELESS * min(totals.values())]
 
 

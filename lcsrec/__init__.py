@@ -1,26 +1,29 @@
 """Exact, fast longest-common-subsequence similarity and recommendation."""
 
 from lcsrec import baselines, datasets, evaluation, precompute
+from lcsrec._core.errors import InputError, StoreError
+from lcsrec._core.rows import SparseRows
+from lcsrec._core.topk import WeightedSum
 from lcsrec._kernels import INSTRUCTION_SET
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
 from lcsrec.data.readers import read_features, read_interactions, read_titles
-from lcsrec.data.store import StoreError
-from lcsrec.data.synthetic import synthetic_data
+from lcsrec.datasets.synthetic import synthetic_data
 from lcsrec.evaluation.runs import cross_validate, evaluate
 from lcsrec.evaluation.tuning import tune
+from lcsrec.lcs.all_pairs import lcs_matrix, lcs_neighbors
+from lcsrec.lcs.pair import lcs_alignment, lcs_length
+from lcsrec.ranking.neighbors import Neighbors
+from lcsrec.ranking.rankings import Ranking, Rankings
 from lcsrec.recommenders.base import Recommender
+from lcsrec.recommenders.batch import Events, UserBatch
 from lcsrec.recommenders.item_knn import ItemKNN
-from lcsrec.recommenders.knn import UserKNN
-from lcsrec.recommenders.ridge import UserRidge
+from lcsrec.recommenders.ridge.model import UserRidge
 from lcsrec.recommenders.settings_files import load_settings, save_settings
-from lcsrec.similarity.all_pairs import lcs_matrix, lcs_neighbors
-from lcsrec.similarity.dense import Blend
+from lcsrec.recommenders.user_knn import UserKNN
+from lcsrec.similarity.base import Similarity
+from lcsrec.similarity.blend import Blend
 from lcsrec.similarity.lcs import LCSSimilarity
-from lcsrec.similarity.neighbors import Neighbors
-from lcsrec.similarity.pair import lcs_alignment, lcs_length
-from lcsrec.similarity.protocol import Similarity
-from lcsrec.similarity.rankings import Ranking, Rankings
 from lcsrec.similarity.sequences import Sequences
 
 __version__ = "0.1.0"
@@ -28,6 +31,8 @@ __version__ = "0.1.0"
 __all__ = [
     "INSTRUCTION_SET",
     "Blend",
+    "Events",
+    "InputError",
     "Interactions",
     "ItemFeatures",
     "ItemKNN",
@@ -38,9 +43,12 @@ __all__ = [
     "Recommender",
     "Sequences",
     "Similarity",
+    "SparseRows",
     "StoreError",
+    "UserBatch",
     "UserKNN",
     "UserRidge",
+    "WeightedSum",
     "baselines",
     "cross_validate",
     "datasets",

@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Sparse: TypeAlias = "csr_array[np.float64]"
 Array = NDArray[Any]
 Codes = NDArray[np.int32]
 Integers = NDArray[np.int64]
@@ -15,3 +19,14 @@ Id = int | str
 FilePath = str | os.PathLike[str]
 Check = Callable[[], None] | None
 """Called now and then by a running kernel, which it stops by raising."""
+
+
+class LazyArray(Protocol):
+    """A flat array that may be read from disk as it is used. A NumPy array is one too."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    def __len__(self) -> int: ...
+    def __array__(self) -> Array: ...
+    def __getitem__(self, positions: Array, /) -> Array: ...
+    def item(self, position: int, /) -> Any: ...

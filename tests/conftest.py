@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def real_data():
-    folder = Path(os.environ.get("LCSREC_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    folder = Path(os.environ.get("LCSREC_DATA", "LCSREC_DATA is not set"))
     if not folder.is_dir():
         pytest.skip("set LCSREC_DATA to the folder of real data sets")
     return folder

@@ -44,7 +44,7 @@ def decimal(value):
     return Fraction(str(value))
 
 
-def sequences(rows, features=None, by_rating=False, order="item", preference=None):
+def sequences(rows, features=None, by_rating=False, order="item", preference=None, ties="row"):
     """From rows of (user, item, rating, time) to each user's list of (key, rating)."""
     histories, fans = defaultdict(list), defaultdict(set)
     for user, item, rating, time in rows:
@@ -61,7 +61,9 @@ def sequences(rows, features=None, by_rating=False, order="item", preference=Non
             "time": lambda row: row[2],
             "popularity": lambda row: -len(fans[row[0]]),
         }[order]
-        history = sorted(history, key=lambda row: (first(row), row[0], row[1]))
+        if order != "time" or ties == "item":
+            history = sorted(history, key=lambda row: row[:2])
+        history = sorted(history, key=first)
         result[user] = [
             (key, rating)
             for item, rating, _ in history

@@ -64,7 +64,7 @@ def test_each_layout_as_published(tmp_path, name, form):
 def test_the_real_sets(real_data):
     lastfm = datasets.load_lastfm(real_data / "hetrec-lastfm")
     assert len(lastfm.interactions) == 92_834
-    assert lastfm.interactions.rating_levels.tolist() == [1, 2, 3, 4, 5]
+    assert lastfm.interactions.columns["rating_levels"].tolist() == [1, 2, 3, 4, 5]
     assert len(lastfm.titles) == 17_632
     tweets = datasets.load_movietweetings(real_data / "movietweetings")
     assert (len(tweets.interactions), len(tweets.genres.item_ids)) == (141_695, 12_611)

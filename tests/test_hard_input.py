@@ -13,7 +13,7 @@ import lcsrec
 from lcsrec import Interactions, ItemFeatures, LCSSimilarity, UserKNN
 
 PRELUDE = """
-import lcsrec, resource, psutil, numpy as np, joblib, duckdb
+import lcsrec, lcsrec._core.numeric, resource, psutil, numpy as np, joblib, duckdb
 from lcsrec import *
 rng = np.random.default_rng(0)
 def cap(megabytes):
@@ -63,15 +63,15 @@ def test_refusals_come_at_once_under_a_cap_on_memory(call, message):
 @pytest.mark.parametrize(
     "call",
     [
-        *(f"lcs_length(x, x[::-1], kernel={kernel!r})" for kernel in ("auto", "two-row", "sparse")),
+        *(f"lcs_length(x, x[::-1], kernel={kernel!r})" for kernel in ("auto", "two-row")),
         "lcs_alignment(x, x[::-1])",
-        "with lcsrec.data.database.open_database() as db:"
+        "with lcsrec._tables.database.open_database() as db:"
         " db.run('SELECT sum(hash(range)) FROM range(99999999999)')",
         *(
             f"lcs_neighbors(x.reshape(4, -1), n_jobs=2, kernel={kernel!r})"
             for kernel in ("auto", "count", "sparse")
         ),
-        "lcsrec.recommenders.solvers.invert(np.diag(np.ones(12_000)))",
+        "lcsrec._core.numeric.invert(np.diag(np.ones(12_000)))",
     ],
 )
 def test_ctrl_c_stops_a_call_that_would_take_minutes(call):
@@ -127,6 +127,6 @@ def test_extreme_shapes_have_their_plain_answers():
 
 
 def test_the_blockwise_inverse(monkeypatch):
-    monkeypatch.setattr(lcsrec.recommenders.solvers, "_PANEL", 7)
+    monkeypatch.setattr(lcsrec._core.numeric, "PANEL", 7)
     matrix = np.random.default_rng(0).random((30, 30)) + 3 * np.eye(30)
-    assert lcsrec.recommenders.solvers.invert(matrix.copy()) == pytest.approx(np.linalg.inv(matrix))
+    assert lcsrec._core.numeric.invert(matrix.copy()) == pytest.approx(np.linalg.inv(matrix))

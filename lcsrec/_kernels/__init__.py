@@ -1,4 +1,4 @@
-"""Compiled code: flat integer arrays in and out, no GIL, no checks, no user ids.
+"""Compiled code: flat integer arrays in and out, and no checks. The kernels hold no GIL.
 
 Symbols arrive as dense codes in ascending order, so whatever δ is, the matches of a code are
 one range of codes. Sequences arrive shortest first. A *kernel* computes one query's row of
@@ -8,7 +8,7 @@ lengths against a tile of targets, and a *sink* reduces that row while it is in 
 Kernel      Idea                                              Cost follows
 ==========  ================================================  =========================
 two-row     the plain table (``lcsrec._lcs``)                 cells
-lanes       63 cells a word, a query in each vector lane      cells / vector bits
+lanes       62 cells a word, a query in each vector lane      cells / vector bits
 sparse      updates only the targets in a posting list        matches
 count       counts matches: the LCS, or a bound that prunes   matches, or users / 512
 ==========  ================================================  =========================
@@ -19,16 +19,22 @@ for a wider CPU is never imported, since even its module set-up may use the wide
 
 import importlib
 import os
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from lcsrec._kernels._cpu import instruction_sets
+from lcsrec._kernels import _cpu
+
+
+def instruction_sets() -> list[str]:
+    """Those that this CPU runs and that were built, narrowest first."""
+    return [name for name in _cpu.instruction_sets() if find_spec(f"{__name__}._{name}")]
 
 
 def _choose_instruction_set() -> str:
     usable = instruction_sets()
     name = os.environ.get("LCSREC_SIMD") or usable[-1]
     if name not in usable:
-        raise ImportError(f"LCSREC_SIMD is {name!r}, but this CPU runs only {', '.join(usable)}")
+        raise ImportError(f"LCSREC_SIMD is {name!r}, but the choices here are {', '.join(usable)}")
     return name
 
 

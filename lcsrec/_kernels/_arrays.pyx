@@ -282,8 +282,13 @@ def group(const int32_t[::1] codes, Py_ssize_t size):
     return offsets, order
 
 
-def sort_segments(const int64_t[::1] offsets, const Integer[::1] keys):
-    """The order that sorts each segment by its keys, stably."""
+def sort_segments(
+    const int64_t[::1] offsets, const Integer[::1] keys, const int32_t[::1] tie_keys=None
+):
+    """The order that sorts each segment by its keys, then by `tie_keys`, stably.
+
+    NumPy can only sort all segments as one, which takes several times as long.
+    """
     order = np.empty(keys.shape[0], np.int64)
     cdef int64_t[::1] view = order
     cdef Py_ssize_t longest = np.diff(offsets).max(initial=0), segment, start, n, i
@@ -304,7 +309,27 @@ def sort_segments(const int64_t[::1] offsets, const Integer[::1] keys):
                 sort_pairs(sorted_keys, places, n)
             for i in range(n):
                 view[start + i] = start + places[i]
+            if tie_keys is not None:
+                sort_ties(&view[0] + start, n, keys, tie_keys, sorted_keys, places)
     return order
+
+
+cdef void sort_ties(
+    int64_t* order, Py_ssize_t n, const Integer[::1] keys, const int32_t[::1] tie_keys,
+    int64_t* run_keys, int32_t* run_order,
+) noexcept nogil:
+    """Sort each run of equal keys by its tie keys. The last two arrays are room to work in."""
+    cdef Py_ssize_t start = 0, stop, i
+    for stop in range(1, n + 1):
+        if stop < n and keys[order[stop]] == keys[order[start]]:
+            continue
+        if stop - start > 1:
+            for i in range(stop - start):
+                run_keys[i], run_order[i] = tie_keys[order[start + i]], order[start + i]
+            sort_pairs(run_keys, run_order, stop - start)
+            for i in range(stop - start):
+                order[start + i] = run_order[i]
+        start = stop
 
 
 def segment_sums(
@@ -401,7 +426,7 @@ def extend(
     return symbols
 
 
-def spread(const int64_t[::1] starts, const int64_t[::1] stops):
+def concat_ranges(const int64_t[::1] starts, const int64_t[::1] stops):
     """The ranges from starts up to stops, end to end, and their offsets in the result."""
     offsets = np.zeros(starts.shape[0] + 1, np.int64)
     np.cumsum(np.subtract(stops, starts), out=offsets[1:])

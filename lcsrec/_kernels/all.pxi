@@ -24,7 +24,7 @@ import numpy as np
 cnp.import_array()
 
 include "vector.pxi"
-include "watch.pxi"
+include "poller.pxi"
 include "shortlist.pxi"
 include "masks.pxi"
 include "pair.pxi"
@@ -37,3 +37,16 @@ include "count.pxi"
 include "sparse.pxi"
 include "raw_pair.pxi"
 include "scoring.pxi"
+
+# What the Python side plans and estimates with.
+VECTOR_LANES = LANES
+LAYOUT = {
+    "column_block": COLUMN_BLOCK,
+    "lanes_tile": LANES_TILE,
+    "most_fields": MOST_FIELDS,
+    "plain_alphabet": PLAIN_ALPHABET,
+    "strip": STRIP,
+    "summary_limit": SUMMARY_LIMIT,
+    "word_bits": WORD_BITS,
+}
+FORMS = {"sim1": SIM1, "sim2": SIM2, "sim3": SIM3, "sim4": SIM4, "sim5": SIM5}

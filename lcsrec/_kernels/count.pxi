@@ -18,13 +18,13 @@ cdef uint64_t LOW_NIBBLES = 0x0F0F0F0F0F0F0F0F
 
 
 def build_columns(
-    problem, const int64_t[::1] offsets, const int32_t[::1] holders, Py_ssize_t tile_size,
+    inputs, const int64_t[::1] offsets, const int32_t[::1] holders, Py_ssize_t tile_size,
     const int64_t[::1] popular,
 ):
     """Bits, by tile and popular code, of the targets that hold a match for that code."""
-    cdef const int32_t[::1] lows = problem.lows, stops = problem.stops
-    cdef Py_ssize_t tiles = (len(problem.targets.ids) - 1) // tile_size + 1, tile, c, p
-    cdef Py_ssize_t alphabet = problem.alphabet
+    cdef const int32_t[::1] lows = inputs.lows, stops = inputs.stops
+    cdef Py_ssize_t tiles = (len(inputs.targets.ids) - 1) // tile_size + 1, tile, c, p
+    cdef Py_ssize_t alphabet = inputs.alphabet
     columns = np.zeros((tiles, popular.shape[0], tile_size // 8), np.uint8)
     cdef uint8_t[:, :, ::1] view = columns
     cdef const int64_t* tile_offsets
@@ -78,16 +78,16 @@ cdef class CountKernel(PostingKernel):
     cdef const uint8_t** chosen
     cdef Span* rare
 
-    def __init__(self, problem, index, mirror, check):
-        PostingKernel.__init__(self, problem, index, mirror, check)
+    def __init__(self, inputs, index, mirror, check):
+        PostingKernel.__init__(self, inputs, index, mirror, check)
         self.column_of, self.columns = index.column_of, index.columns
         self.chosen = <const uint8_t**>self.arena.empty(self.queries.longest, sizeof(void*))
         self.rare = <Span*>self.arena.empty(self.queries.longest, sizeof(Span))
-        self.gives_bounds = not problem.aligned
+        self.gives_bounds = not inputs.aligned
         if self.gives_bounds:
             self.prepare_pairs()
 
-    cdef int meet(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
+    cdef int scan_tile(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
         cdef const int32_t* query = self.query(q)
         cdef Py_ssize_t m = self.queries.lengths[q], tile = self.tile_start // self.tile_size
         cdef Py_ssize_t i, n_popular = 0, n_rare = 0, done = 0
@@ -117,16 +117,16 @@ cdef class CountKernel(PostingKernel):
             if n_popular:
                 sum_columns(self.chosen, n_popular, bytes, size)
             met += count_postings(self, bytes, n_rare, m)
-            return hand_over(self, sink, q, bytes, size, met)
+            return emit_row(self, sink, q, bytes, size, met)
         while done < n_popular:
             sum_columns(self.chosen + done, min(BYTE_COUNTER_LIMIT, n_popular - done), bytes, size)
             for i in range(size):
                 ints[i] += bytes[i]
                 bytes[i] = 0
-            self.watch.spend(4 * size)
+            self.poller.spend(4 * size)
             done += BYTE_COUNTER_LIMIT
         met += count_postings(self, ints, n_rare, m)
-        return hand_over(self, sink, q, ints, size, met)
+        return emit_row(self, sink, q, ints, size, met)
 
 
 cdef inline int64_t count_postings(
@@ -145,5 +145,5 @@ cdef inline int64_t count_postings(
             for p in range(start, stop):
                 counters[holders[p]] += 1
         met += stop - start
-        kernel.watch.spend(2 * (stop - start))
+        kernel.poller.spend(2 * (stop - start))
     return met

@@ -24,8 +24,8 @@ cdef class LanesKernel(Kernel):
     cdef bint plain, carried_in
     cdef uint8_t* free_carries
 
-    def __init__(self, problem, index, mirror, check):
-        Kernel.__init__(self, problem, mirror, check)
+    def __init__(self, inputs, index, mirror, check):
+        Kernel.__init__(self, inputs, mirror, check)
         self.prepare_pairs()
         self.masks = MaskTable(self.alphabet, LANES * max(64, self.queries.longest))
         self.rows = <uint32_t*>self.arena.empty(MOST_FIELDS * LANES * ROW_PITCH, sizeof(uint32_t))
@@ -34,7 +34,7 @@ cdef class LanesKernel(Kernel):
         self.idle_symbols = <int32_t*>self.arena.zeros(TEXT_PIECE, sizeof(int32_t))
         self.idle_carries = <uint8_t*>self.arena.zeros(TEXT_PIECE, 1)
         if self.queries.longest > STRIP * WORD_BITS:
-            largest_tile = problem.targets.lengths[-LANES_TILE:].sum()
+            largest_tile = inputs.targets.lengths[-LANES_TILE:].sum()
             self.carries = <uint8_t*>self.arena.empty(largest_tile + 64, 1)
 
     cdef int compute(self, Sink sink, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
@@ -134,7 +134,7 @@ cdef class LanesKernel(Kernel):
                         column[(field * LANES + lane) * ROW_PITCH] = popcount(
                             ~(<uint64_t*>states)[s * LANES + lane] & one_field << (field * span)
                         )
-                self.watch.spend(4 * self.targets.lengths[t + s] + 2 * size)
+                self.poller.spend(4 * self.targets.lengths[t + s] + 2 * size)
             t += FIELD_STREAMS
         return 0
 
@@ -217,7 +217,7 @@ cdef class LanesKernel(Kernel):
                     stream.symbols, n, stream.carries if self.carried_in else NULL, stream.kept
                 )
                 stream.symbols = stream.kept
-            self.watch.spend(8 * n)
+            self.poller.spend(8 * n)
         return True
 
     cdef inline void begin_target(self, Stream* stream) noexcept nogil:

@@ -86,7 +86,7 @@ cdef class Pair:
     """One query, laid across the lanes, and the state that a text has left in it."""
 
     cdef Arena arena
-    cdef Watch watch
+    cdef Poller poller
     cdef MaskTable masks
     cdef uint32_t* lows  # query symbol i matches the widths[i] codes from lows[i]
     cdef uint32_t* widths
@@ -96,10 +96,10 @@ cdef class Pair:
     cdef int32_t kept[KEPT_ROOM]
 
     def __cinit__(
-        self, Py_ssize_t alphabet, Py_ssize_t longest_query, Py_ssize_t longest_text, Watch watch
+        self, Py_ssize_t alphabet, Py_ssize_t longest_query, Py_ssize_t longest_text, Poller poller
     ):
         self.arena = Arena()
-        self.watch = watch
+        self.poller = poller
         self.masks = MaskTable(alphabet, longest_query)
         self.lows = <uint32_t*>self.arena.zeros(longest_query + 64, sizeof(uint32_t))
         self.widths = <uint32_t*>self.arena.zeros(longest_query + 64, sizeof(uint32_t))
@@ -142,7 +142,7 @@ cdef class Pair:
                     text + done, min(TEXT_PIECE, n - done), self.carries + done, self.kept
                 )
                 self.advance(self.state + start // VECTOR_BITS, vectors, kept, self.carries + done)
-                self.watch.spend(2 * min(TEXT_PIECE, n) + 32 * kept)
+                self.poller.spend(2 * min(TEXT_PIECE, n) + 32 * kept)
                 done += TEXT_PIECE
             start += STRIP * VECTOR_BITS
         return 0
@@ -181,7 +181,7 @@ cdef class Pair:
 
     cdef Py_ssize_t length_with(self, const int32_t* text, Py_ssize_t n) except -1 nogil:
         if self.m <= DIRECT_LIMIT and n <= DIRECT_TEXT_LIMIT:
-            self.watch.spend(n * (4 + self.m // LANES))
+            self.poller.spend(n * (4 + self.m // LANES))
             return direct_length(self.lows, self.widths, self.m, text, n)
         self.begin_text()
         self.feed(text, n)

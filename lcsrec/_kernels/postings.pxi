@@ -9,12 +9,12 @@ cdef enum:
     SWEEP_PER_POSTING = 256
 
 
-def build_postings(problem, Py_ssize_t tile_size, bint with_positions):
+def build_postings(inputs, Py_ssize_t tile_size, bint with_positions):
     """Per tile and code: the targets that hold it, ascending, with positions descending."""
-    cdef Side targets = Side(*problem.targets)
+    cdef ByLength targets = ByLength(*inputs.targets)
     cdef const int32_t[::1] codes = targets.codes
-    cdef Py_ssize_t alphabet = problem.alphabet, tiles = (targets.size - 1) // tile_size + 1
-    cdef Py_ssize_t total = problem.targets.lengths.sum(), t, i
+    cdef Py_ssize_t alphabet = inputs.alphabet, tiles = (targets.size - 1) // tile_size + 1
+    cdef Py_ssize_t total = inputs.targets.lengths.sum(), t, i
     offsets = np.zeros(tiles * alphabet + 2, np.int64)
     holders = np.empty(total, np.int32)
     positions = np.empty(total if with_positions else 1, np.int32)
@@ -53,10 +53,10 @@ cdef class PostingKernel(Kernel):
     cdef uint8_t* bytes  # counters, all zero between rows
     cdef uint32_t* ints
 
-    def __init__(self, problem, index, mirror, check):
-        Kernel.__init__(self, problem, mirror, check)
-        self.all_offsets, self.holders = index.offsets, index.holders
-        self.tile_size = index.tile_size
+    def __init__(self, inputs, index, mirror, check):
+        Kernel.__init__(self, inputs, mirror, check)
+        self.all_offsets, self.holders = index.postings.offsets, index.postings.holders
+        self.tile_size = index.postings.tile_size
         self.bytes = <uint8_t*>self.arena.zeros(self.tile_size + 64, 1)
         self.ints = <uint32_t*>self.arena.zeros(self.tile_size + 64, sizeof(uint32_t))
 
@@ -68,24 +68,24 @@ cdef class PostingKernel(Kernel):
             for q in range(first, stop):
                 end = min(self.tile_start + self.tile_size, q if self.mirror else self.targets.size)
                 if end > self.tile_start and sink.wants(self, q, self.tile_start, end):
-                    self.meet(sink, q, end - self.tile_start)
+                    self.scan_tile(sink, q, end - self.tile_start)
                 if tile == tiles - 1:
                     sink.close(self, q)
         return 0
 
-    cdef int meet(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
+    cdef int scan_tile(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
         """Hand over the row of one query against the first `size` targets of the tile."""
         return 0
 
 
-cdef int hand_over(
+cdef int emit_row(
     PostingKernel kernel, Sink sink, Py_ssize_t q, Counter* row, Py_ssize_t size, int64_t met
 ) except -1 nogil:
     """Give the sink a row that `met` postings touched, and zero it."""
     cdef const int32_t* query = kernel.query(q)
     cdef Py_ssize_t i, p, t, start = kernel.tile_start
     if met == 0:
-        return kernel.watch.spend(8 * kernel.queries.lengths[q])
+        return kernel.poller.spend(8 * kernel.queries.lengths[q])
     if met * SWEEP_PER_POSTING < size and not kernel.mirror:
         for i in range(kernel.queries.lengths[q]):
             for p in range(
@@ -95,10 +95,10 @@ cdef int hand_over(
                 if row[t]:
                     sink.take_one(kernel, q, start + t, row[t])
                     row[t] = 0
-        return kernel.watch.spend(32 * met)
+        return kernel.poller.spend(32 * met)
     if Counter is uint8_t:
         sink.take_bytes(kernel, q, row, start, start + size)
     else:
         sink.take_ints(kernel, q, row, start, start + size)
     memset(row, 0, size * sizeof(Counter))
-    return kernel.watch.spend(size)
+    return kernel.poller.spend(size)

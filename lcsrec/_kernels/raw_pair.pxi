@@ -90,27 +90,20 @@ cdef void code_text(Coder* coder, const int64_t* text, Py_ssize_t n, int32_t* co
         codes[j] = code_of(&local, text[j])
 
 
-cdef class SortedQuery:
-    """A query's symbols in ascending order, with their positions."""
-
-    cdef Arena arena
-    cdef int64_t* ascending
-    cdef int32_t* positions
-
-    cdef sort(self, const int64_t* query, Py_ssize_t m):
-        cdef Py_ssize_t i
-        self.ascending = <int64_t*>self.arena.empty(2 * m, sizeof(int64_t))
-        self.positions = <int32_t*>self.arena.empty(2 * m, sizeof(int32_t))
-        with nogil:
-            for i in range(m):
-                self.ascending[i], self.positions[i] = query[i], i
-            sort_pairs(self.ascending, self.positions, m)
+cdef int64_t* sorted_copy(const int64_t* symbols, Py_ssize_t m, Arena arena) except NULL:
+    cdef int64_t* ascending = <int64_t*>arena.empty(2 * m, sizeof(int64_t))
+    cdef int32_t* unused = <int32_t*>arena.zeros(2 * m, sizeof(int32_t))
+    with nogil:
+        memcpy(ascending, symbols, m * sizeof(int64_t))
+        sort_pairs(ascending, unused, m)
+    return ascending
 
 
 @cython.final
-cdef class LanesPair(SortedQuery):
+cdef class LanesPair:
     """The LCS of a non-empty query and a text fed in pieces of at most `piece` symbols."""
 
+    cdef Arena arena
     cdef Coder coder
     cdef Pair pair
     cdef int32_t* codes
@@ -119,10 +112,9 @@ cdef class LanesPair(SortedQuery):
         cdef Py_ssize_t m = query.shape[0]
         self.arena = Arena()
         if not code_without_sorting(&self.coder, &query[0], m, delta, 8 * m + 1024, self.arena):
-            self.sort(&query[0], m)
             self.coder.method, self.coder.alphabet = BY_RANK, 2 * m + 1
-            self.coder.ascending, self.coder.m = self.ascending, m
-        self.pair = Pair(self.coder.alphabet, m, piece, Watch())
+            self.coder.ascending, self.coder.m = sorted_copy(&query[0], m, self.arena), m
+        self.pair = Pair(self.coder.alphabet, m, piece, Poller())
         self.codes = <int32_t*>self.arena.empty(piece, sizeof(int32_t))
         code_query(&self.coder, &query[0], m, self.pair.lows, self.pair.widths)
         self.pair.begin_query(m)
@@ -144,44 +136,6 @@ cdef class LanesPair(SortedQuery):
         for i in range(self.pair.m):
             view[i + 1] = view[i] + (~words[i // WORD_BITS] >> (i % WORD_BITS + 1) & 1)
         return lengths
-
-
-@cython.final
-cdef class SparsePair(SortedQuery):
-    """As LanesPair, by the method of the sparse kernel."""
-
-    cdef Watch watch
-    cdef uint64_t delta
-    cdef uint64_t* words
-    cdef int64_t* matches
-    cdef int32_t* unused
-    cdef Py_ssize_t m, matched
-
-    def __init__(self, const int64_t[::1] query, uint64_t delta):
-        self.arena, self.watch = Arena(), Watch()
-        self.m, self.delta = query.shape[0], delta
-        self.sort(&query[0], self.m)
-        self.words = <uint64_t*>self.arena.zeros(self.m // 64 + 2, sizeof(uint64_t))
-        self.matches = <int64_t*>self.arena.empty(2 * self.m, sizeof(int64_t))
-        self.unused = <int32_t*>self.arena.zeros(2 * self.m, sizeof(int32_t))
-
-    def feed(self, const int64_t[::1] text):
-        cdef Py_ssize_t j, p, start, count
-        with nogil:
-            for j in range(text.shape[0]):
-                start = count_below(self.ascending, self.m, lowest_match(text[j], self.delta))
-                count = count_up_to(self.ascending, self.m, highest_match(text[j], self.delta))
-                count -= start
-                for p in range(count):
-                    self.matches[p] = self.positions[start + p]
-                if self.delta:
-                    sort_pairs(self.matches, self.unused, count)
-                for p in range(count - 1, -1, -1):
-                    self.matched += match_with_top(self.words, self.matches[p])
-                self.watch.spend(64 * (count + 1))
-
-    def length(self):
-        return self.matched
 
 
 def quick_length(x, y, delta):

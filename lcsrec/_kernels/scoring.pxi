@@ -14,7 +14,7 @@ cdef class ItemScorer:
     """
 
     cdef Arena arena
-    cdef Watch watch
+    cdef Poller poller
     cdef Shortlist best
     cdef Py_ssize_t n_items, n_touched
     cdef double* totals  # zero between users, as is is_touched
@@ -30,7 +30,7 @@ cdef class ItemScorer:
     cdef int32_t[:, ::1] sizes, scored
 
     def __init__(self, Py_ssize_t n_items, seen, allowed, fillers, lists, check):
-        self.arena, self.watch = Arena(), Watch(check)
+        self.arena, self.poller = Arena(), Poller(check)
         self.n_items = n_items
         self.totals = <double*>self.arena.zeros(n_items + SCAN, sizeof(double))
         self.is_touched = <uint8_t*>self.arena.zeros(n_items, 1)
@@ -79,7 +79,7 @@ cdef class ItemScorer:
                         w += 1
                     self.write_list(user, cut, few)
                 self.clear(user, few)
-                self.watch.spend(4 * terms + 1000)
+                self.poller.spend(4 * terms + 1000)
 
     def rank_rows(self, const double[:, ::1] scores):
         """Rank by ready-made scores, a row for each user."""
@@ -174,7 +174,7 @@ def weighted_means(weights, rows, const int32_t[::1] items):
     cdef double[::1] view = means
     cdef Py_ssize_t pair, w, place, size, half, raters
     cdef double total, weight
-    cdef Watch watch = Watch()
+    cdef Poller poller = Poller()
     with nogil:
         for pair in range(items.shape[0]):
             total, weight, raters = 0, 0, 0
@@ -191,5 +191,5 @@ def weighted_means(weights, rows, const int32_t[::1] items):
                     raters += 1
             if raters >= 2:
                 view[pair] = total / weight
-            watch.spend(64 * (weight_stops[pair] - weight_starts[pair]))
+            poller.spend(64 * (weight_stops[pair] - weight_starts[pair]))
     return means

@@ -34,7 +34,7 @@ cdef inline int64_t length_to_reach(int form, double bar, double m, double n) no
 
 
 @cython.final
-cdef class Side:
+cdef class ByLength:
     """Non-empty sequences, shortest first, equal lengths by ascending id."""
 
     cdef const int64_t[::1] starts
@@ -56,26 +56,26 @@ cdef class Kernel:
     """
 
     cdef const int32_t[::1] lows, stops, selves
-    cdef Side queries, targets
+    cdef ByLength queries, targets
     cdef Arena arena
-    cdef Watch watch
+    cdef Poller poller
     cdef Pair pair
     cdef Py_ssize_t alphabet, pair_query
     cdef bint mirror
     cdef bint gives_bounds  # its rows only bound the lengths from above
 
-    def __init__(self, problem, mirror, check):
-        self.alphabet, self.lows, self.stops = problem.alphabet, problem.lows, problem.stops
-        self.queries = Side(*problem.queries)
-        self.targets = Side(*problem.targets)
-        self.selves = problem.selves
+    def __init__(self, inputs, mirror, check):
+        self.alphabet, self.lows, self.stops = inputs.alphabet, inputs.lows, inputs.stops
+        self.queries = ByLength(*inputs.queries)
+        self.targets = ByLength(*inputs.targets)
+        self.selves = inputs.selves
         self.mirror = mirror
         self.arena = Arena()
-        self.watch = Watch(check)
+        self.poller = Poller(check)
         self.pair_query = -1
 
     cdef prepare_pairs(self):
-        self.pair = Pair(self.alphabet, self.queries.longest, self.targets.longest, self.watch)
+        self.pair = Pair(self.alphabet, self.queries.longest, self.targets.longest, self.poller)
 
     def run(self, Sink sink, Py_ssize_t first, Py_ssize_t stop):
         """Hand `sink` the rows of the queries from first up to stop."""

@@ -61,11 +61,11 @@ cdef class SparseKernel(PostingKernel):
     cdef int32_t* merged_holders
     cdef int32_t* merged_positions
 
-    def __init__(self, problem, index, mirror, check):
-        PostingKernel.__init__(self, problem, index, mirror, check)
-        self.positions, self.word_starts = index.positions, index.word_starts
+    def __init__(self, inputs, index, mirror, check):
+        PostingKernel.__init__(self, inputs, index, mirror, check)
+        self.positions, self.word_starts = index.postings.positions, index.word_starts
         self.one_word_targets, self.summarized_targets = np.searchsorted(
-            problem.targets.lengths, [64, SUMMARY_LIMIT], "right"
+            inputs.targets.lengths, [64, SUMMARY_LIMIT], "right"
         )
         self.words = <uint64_t*>self.arena.zeros(
             index.word_starts[self.targets.size]
@@ -77,7 +77,7 @@ cdef class SparseKernel(PostingKernel):
         self.merged_holders = <int32_t*>self.arena.empty(2 * index.longest_merge, sizeof(int32_t))
         self.merged_positions = <int32_t*>self.arena.empty(index.longest_merge, sizeof(int32_t))
 
-    cdef int meet(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
+    cdef int scan_tile(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
         cdef const int32_t* query = self.query(q)
         cdef Py_ssize_t i, code, low, stop, start, m = self.queries.lengths[q]
         cdef int64_t met = 0, before
@@ -93,9 +93,9 @@ cdef class SparseKernel(PostingKernel):
                         &self.holders[0] + start, &self.positions[0] + start,
                         self.offsets[code + 1] - start, size,
                     )
-            self.watch.spend(8 * (met - before + stop - low))
+            self.poller.spend(8 * (met - before + stop - low))
         self.clear_words(query, m, size, met)
-        return hand_over(self, sink, q, self.ints, size, met)
+        return emit_row(self, sink, q, self.ints, size, met)
 
     cdef inline Py_ssize_t apply(
         self, const int32_t* holders, const int32_t* positions, Py_ssize_t count, Py_ssize_t size

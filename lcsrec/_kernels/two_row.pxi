@@ -8,8 +8,8 @@ cdef class TwoRowKernel(Kernel):
     cdef int32_t* table_rows
     cdef uint32_t* row
 
-    def __init__(self, problem, index, mirror, check):
-        Kernel.__init__(self, problem, mirror, check)
+    def __init__(self, inputs, index, mirror, check):
+        Kernel.__init__(self, inputs, mirror, check)
         cdef Py_ssize_t width = self.queries.longest + 1
         self.match_lows = <int64_t*>self.arena.empty(width, sizeof(int64_t))
         self.match_highs = <int64_t*>self.arena.empty(width, sizeof(int64_t))
@@ -45,6 +45,6 @@ cdef class TwoRowKernel(Kernel):
                 self.match_lows, self.match_highs, m, piece, size,
                 self.table_rows, self.table_rows + m + 1,
             )
-            self.watch.spend(3 * m * size)
+            self.poller.spend(3 * m * size)
             done += size
         return self.table_rows[m]

@@ -78,8 +78,6 @@ ctypedef fused Counter:
     uint8_t
     uint32_t
 
-VECTOR_LANES = LANES
-
 # Lane i of spread_bits[b] is bit i of b: the inverse of lane_signs, as one load.
 cdef Vector spread_bits[256]
 cdef IntVector lane_numbers

@@ -2,7 +2,8 @@
 
 from lcsrec.baselines.ease import EASE
 from lcsrec.baselines.factors import ALS, LDA, PLSA
-from lcsrec.baselines.similarities import (
+from lcsrec.baselines.simple import CBCF, Popularity, PureCB, Random
+from lcsrec.similarity.classical import (
     JMSD,
     ContentCosine,
     Cosine,
@@ -10,7 +11,6 @@ from lcsrec.baselines.similarities import (
     SetJaccard,
     VectorJaccard,
 )
-from lcsrec.baselines.simple import CBCF, Popularity, PureCB, Random
 
 __all__ = [
     "ALS",

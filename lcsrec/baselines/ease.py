@@ -1,25 +1,23 @@
 """Steck's embarrassingly shallow autoencoder."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from lcsrec._checks import finite_number, zeros_that_fit
-from lcsrec._types import Array
-from lcsrec.baselines.similarities import powered
+from lcsrec._core.checks import positive_number
+from lcsrec._core.memory import zeros_that_fit
+from lcsrec._core.numeric import invert, power
+from lcsrec._core.rows import SparseRows
+from lcsrec._core.topk import for_dense_rows
+from lcsrec._types import Array, Sparse
 from lcsrec.data.interactions import Interactions
-from lcsrec.data.rows import Rows
-from lcsrec.data.settings import saveable
-from lcsrec.data.store import Store
-from lcsrec.recommenders.base import DenseRecommender, Request
-from lcsrec.recommenders.solvers import invert
-from lcsrec.similarity.dense import by_blocks
+from lcsrec.recommenders.base import Recommender
+from lcsrec.recommenders.batch import UserBatch
+from lcsrec.recommenders.saving import State
 
 
-@saveable
 @dataclass(eq=False)
-class EASE(DenseRecommender):
+class EASE(Recommender):
     """A ridge regression of each item on all the others.
 
     Parameters
@@ -38,50 +36,55 @@ class EASE(DenseRecommender):
     regularization: float = 200
     binary: bool = False
 
-    _learned = ("_inverse", "_diagonal")
+    score_floor = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if finite_number("regularization", self.regularization) <= 0:
-            raise ValueError(f"regularization must be above 0, not {self.regularization}")
+        positive_number("regularization", self.regularization)
 
-    def _fit(self, data: Interactions) -> None:
+    def learn(self, data: Interactions, progress: bool) -> State:
         # With P = (XᵀX + λI)⁻¹, scores are X − X P / diag(P). For fewer users than items,
         # λP = I − Xᵀ (XXᵀ + λI)⁻¹ X needs only the smaller inverse.
-        self._prepare(data)
-        tall = self._by_item if self._is_wide else self._by_user
-        wide = self._by_user if self._is_wide else self._by_item
+        by_user = self._matrix(data.weights.whole(), data)
+        by_item = by_user.T.tocsr()
+        wide, tall = (by_user, by_item) if _has_fewer_users(data) else (by_item, by_user)
         size = wide.shape[0]
         gram = zeros_that_fit((size, size), np.float64, "EASE needs fewer users or fewer items")
-        by_blocks(lambda rows: (wide[rows] @ tall).toarray(out=gram[rows]), gram.shape, self.n_jobs)
+
+        def fill_gram(rows: slice) -> None:
+            (wide[rows] @ tall).toarray(out=gram[rows])
+
+        for_dense_rows(fill_gram, (size, size), self.n_jobs, progress)
         scale = np.square(wide.data).mean() if wide.data.any() else 1
         gram[np.diag_indices(size)] += self.regularization * scale
-        self._inverse = invert(gram)
-        self._diagonal = self._inverse.diagonal().copy()
-        if self._is_wide:
+        inverse = invert(gram)
+        if not _has_fewer_users(data):
+            return {"inverse": inverse, "diagonal": inverse.diagonal().copy()}
+        diagonal = np.ones(tall.shape[0])
 
-            def diagonal(rows: slice) -> Array:
-                return np.asarray(tall[rows].multiply(tall[rows] @ self._inverse).sum(axis=1))
+        def fill_diagonal(rows: slice) -> None:
+            diagonal[rows] -= np.einsum("ij,ij->i", tall[rows].toarray(), tall[rows] @ inverse)
 
-            self._diagonal = 1 - np.concatenate(by_blocks(diagonal, tall.shape, self.n_jobs))
+        for_dense_rows(fill_diagonal, tall.shape, self.n_jobs)
+        return {"inverse": inverse, "diagonal": diagonal}
 
-    def _prepare(self, data: Interactions) -> None:
-        self._is_wide = len(data.user_index) < len(data.item_index)
-        self._by_user = self._matrix(data.weights, data)
-        self._by_item = self._by_user.T.tocsr()
+    def prepare(self) -> None:
+        if _has_fewer_users(self.data):
+            self._by_user = self._matrix(self.data.weights.whole(), self.data)
+            self._by_item = self._by_user.T.tocsr()
 
-    def _restore(self, store: Store, similarity: Any) -> None:
-        super()._restore(store, similarity)
-        self._prepare(self.data)
-
-    def _matrix(self, weights: Rows, data: Interactions) -> Any:
-        return powered(weights.to_scipy(len(data.item_index)), 0 if self.binary else 1)
-
-    def _scores(self, request: Request) -> Array:
-        own = self._matrix(request.weights, self.data)
+    def score_items(self, batch: UserBatch) -> Array:
+        own, inverse = self._matrix(batch.weights, self.data), self.state["inverse"]
         dense = own.toarray()
-        if self._is_wide:
-            product = dense - (self._by_item @ (self._inverse @ (self._by_user @ dense.T))).T
+        if _has_fewer_users(self.data):
+            product = dense - (self._by_item @ (inverse @ (self._by_user @ dense.T))).T
         else:
-            product = own @ self._inverse
-        return np.asarray(dense - product / self._diagonal)
+            product = own @ inverse
+        return np.asarray(dense - product / self.state["diagonal"])
+
+    def _matrix(self, weights: SparseRows, data: Interactions) -> Sparse:
+        return power(weights.to_scipy(len(data.item_vocabulary)), 0 if self.binary else 1)
+
+
+def _has_fewer_users(data: Interactions) -> bool:
+    return len(data.user_vocabulary) < len(data.item_vocabulary)

@@ -3,30 +3,31 @@
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from lcsrec._checks import finite_number, whole_number
-from lcsrec._extras import needing_extra
-from lcsrec._types import Array
-from lcsrec._workers import Workers
-from lcsrec.baselines.similarities import powered, ratio
+from lcsrec._core.checks import finite_number, whole_number
+from lcsrec._core.errors import InputError
+from lcsrec._core.extras import needing_extra
+from lcsrec._core.numeric import power, ratio
+from lcsrec._core.parallel import check_interrupt, on_new_thread, thread_count
+from lcsrec._types import Array, Sparse
 from lcsrec.data.interactions import Interactions
-from lcsrec.data.settings import saveable
-from lcsrec.recommenders.base import DenseRecommender, Request
+from lcsrec.recommenders.base import Recommender
+from lcsrec.recommenders.batch import UserBatch
+from lcsrec.recommenders.saving import State
 
 _FOLD_IN_STEPS = 50
 
 
 @dataclass(eq=False)
-class _Factors(DenseRecommender):
+class _Factors(Recommender):
     factors: int = 50
     iterations: int = field(default=30, kw_only=True)
     seed: int = field(default=0, kw_only=True)
     binary: bool = field(default=False, kw_only=True)
 
-    _learned = ("_of_users", "_of_items")
+    score_floor = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -34,29 +35,31 @@ class _Factors(DenseRecommender):
             whole_number(name, getattr(self, name), least)
 
     @abstractmethod
-    def _factorize(self, matrix: Any) -> tuple[Array, Array]: ...
+    def _factorize(self, matrix: Sparse) -> tuple[Array, Array]: ...
 
     @abstractmethod
     def _fold_in(self, factors: Array, weights: Array) -> Array:
         """The factors of a new history, from those of its items."""
 
-    def _fit(self, data: Interactions) -> None:
-        matrix = powered(data.to_scipy(), 0 if self.binary else 1)
+    def learn(self, data: Interactions, progress: bool) -> State:
+        matrix = power(data.to_scipy(), 0 if self.binary else 1)
         if (matrix.data < 0).any():
-            raise ValueError(f"{type(self).__name__} needs ratings of 0 or more, or binary=True")
-        self._of_users, self._of_items = (
-            np.ascontiguousarray(f, np.float64) for f in self._factorize(matrix)
-        )
+            raise InputError(f"{type(self).__name__} needs ratings of 0 or more, or binary=True")
+        users, items = (np.ascontiguousarray(side, np.float64) for side in self._factorize(matrix))
+        return {"of_users": users, "of_items": items}
 
-    def _scores(self, request: Request) -> Array:
-        if request.positions is not None:
-            return np.asarray(self._of_users[request.positions] @ self._of_items.T)
-        _, items, weights = request.weights.packed()
-        own = self._fold_in(self._of_items[items], np.ones(len(items)) if self.binary else weights)
-        return (self._of_items @ own)[None] * bool(len(items))
+    def score_items(self, batch: UserBatch) -> Array:
+        of_items = self.state["of_items"]
+        if batch.positions is not None:
+            return np.asarray(self.state["of_users"][batch.positions] @ of_items.T)
+        scores = np.zeros((len(batch), len(of_items)))
+        for user in np.flatnonzero(batch.weights.sizes):
+            _, items, weights = batch.weights.select(np.array([user])).packed()
+            weights = np.ones(len(items)) if self.binary else weights
+            scores[user] = of_items @ self._fold_in(of_items[items], weights)
+        return scores
 
 
-@saveable
 @dataclass(eq=False)
 class ALS(_Factors):
     """Implicit-feedback matrix factorization, with confidence ``1 + alpha × rating``.
@@ -77,30 +80,33 @@ class ALS(_Factors):
         finite_number("regularization", self.regularization, 0)
         finite_number("alpha", self.alpha, 0)
 
-    def _factorize(self, matrix: Any) -> tuple[Array, Array]:
+    def _factorize(self, matrix: Sparse) -> tuple[Array, Array]:
         from scipy.sparse import csr_matrix
 
         with needing_extra("baselines", "ALS"):
             from implicit.cpu.als import AlternatingLeastSquares
             from threadpoolctl import threadpool_limits
 
-        confidence = csr_matrix(matrix, dtype=np.float32)
+        confidence = csr_matrix(matrix.astype(np.float32))
         confidence.data = 1 + np.float32(self.alpha) * confidence.data
-        with threadpool_limits(1, "blas"):
+        threads = thread_count(self.n_jobs)
+        with threadpool_limits(1, "blas"):  # implicit has threads of its own
             model = AlternatingLeastSquares(
                 self.factors,
                 self.regularization,
                 iterations=self.iterations,
                 random_state=self.seed,
-                num_threads=Workers(self.n_jobs, 1e12, local=True).count,
+                num_threads=threads,
             )
-            model.fit(confidence, show_progress=False)
+            on_new_thread(lambda: model.fit(confidence, False, lambda *_: check_interrupt()))
         return model.user_factors, model.item_factors
 
     def _fold_in(self, factors: Array, weights: Array) -> Array:
-        system = self._of_items.T @ self._of_items + (factors.T * self.alpha * weights) @ factors
+        of_items = self.state["of_items"]
+        system = of_items.T @ of_items + (factors.T * self.alpha * weights) @ factors
         system += self.regularization * np.eye(self.factors)
-        return np.linalg.lstsq(system, (1 + self.alpha * weights) @ factors)[0]
+        solution, *_ = np.linalg.lstsq(system, (1 + self.alpha * weights) @ factors)
+        return np.asarray(solution)
 
 
 class _Topics(_Factors):
@@ -113,7 +119,6 @@ class _Topics(_Factors):
         return mixture
 
 
-@saveable
 @dataclass(eq=False)
 class PLSA(_Topics):
     """Probabilistic latent semantic analysis, as the equivalent KL-divergence NMF.
@@ -126,7 +131,7 @@ class PLSA(_Topics):
 
     iterations: int = field(default=50, kw_only=True)
 
-    def _factorize(self, matrix: Any) -> tuple[Array, Array]:
+    def _factorize(self, matrix: Sparse) -> tuple[Array, Array]:
         with needing_extra("baselines", "PLSA"):
             from sklearn.decomposition import NMF
             from sklearn.exceptions import ConvergenceWarning
@@ -144,7 +149,6 @@ class PLSA(_Topics):
         return _shares(users * model.components_.sum(axis=1)), _shares(model.components_).T
 
 
-@saveable
 @dataclass(eq=False)
 class LDA(_Topics):
     """Latent Dirichlet allocation by variational Bayes, where the papers sample.
@@ -155,7 +159,7 @@ class LDA(_Topics):
     ['b']
     """
 
-    def _factorize(self, matrix: Any) -> tuple[Array, Array]:
+    def _factorize(self, matrix: Sparse) -> tuple[Array, Array]:
         with needing_extra("baselines", "LDA"):
             from sklearn.decomposition import LatentDirichletAllocation
 

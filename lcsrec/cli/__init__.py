@@ -6,12 +6,15 @@ from typing import Any
 import click
 
 import lcsrec
+from lcsrec._core.errors import InputError, InputTypeError, MissingExtra, UnknownId
 from lcsrec.cli.demo import demo
 from lcsrec.cli.evaluate import evaluate, tune
 from lcsrec.cli.neighbors import neighbors
 from lcsrec.cli.recommend import explain, fit, recommend
 from lcsrec.cli.stores import export, info, merge, update
-from lcsrec.data.ids import UnknownId
+
+# Any other exception is a fault of lcsrec's, and keeps its traceback.
+_MISTAKES = InputError, InputTypeError, UnknownId, MissingExtra, OSError, MemoryError
 
 
 class _Commands(click.Group):
@@ -23,7 +26,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("lcsrec: interrupted", err=True)
             sys.exit(130)
-        except (ValueError, TypeError, UnknownId, OSError, MemoryError, ImportError) as error:
+        except _MISTAKES as error:
             message = str(error) or "out of memory"
             if isinstance(error, OSError) and error.filename:
                 message = f"{error.filename}: {error.strerror}"

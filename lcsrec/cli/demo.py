@@ -7,12 +7,13 @@ import click
 import numpy as np
 
 import lcsrec
+from lcsrec._core.vocabulary import encode_ids
+from lcsrec._tables.exports import write_table
 from lcsrec.cli import options
-from lcsrec.data.exports import write_table
-from lcsrec.data.ids import encode_ids
+from lcsrec.cli.files import GuardedCommand
 
 
-@click.command()
+@click.command(cls=GuardedCommand)
 @click.option("--users", type=click.IntRange(2), default=20_000, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option(
@@ -36,7 +37,7 @@ def demo(users: int, seed: int, output: str | None, jobs: int) -> None:
         f"Top 100 neighbours of every user (delta=1, time order): "
         f"{time.perf_counter() - started:.2f} s on {lcsrec.INSTRUCTION_SET}"
     )
-    user = data.user_index[0]
+    user = data.user_vocabulary[0]
     click.echo(f"\nNearest to user {user}:")
     for neighbor, score in list(neighbors[user])[:5]:
         click.echo(f"  user {neighbor:<8}similarity {score:.4f}")

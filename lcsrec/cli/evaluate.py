@@ -5,39 +5,54 @@ from pathlib import Path
 import click
 
 from lcsrec import cross_validate, evaluation, read_features
+from lcsrec._core.atomic import check_file_target
+from lcsrec._core.errors import InputError
+from lcsrec._tables.exports import check_table_target
 from lcsrec.cli import models, options
-from lcsrec.data.atomic import check_file_target
-from lcsrec.data.exports import check_table_target
-from lcsrec.evaluation.metrics import AVERAGINGS
+from lcsrec.cli.comparing import SimilarityOptions, comparing_options
+from lcsrec.cli.files import INPUT, OUTPUT, GuardedCommand
+from lcsrec.cli.reading import ReadOptions, reading_options
+from lcsrec.evaluation.formats import render
 from lcsrec.evaluation.results import RESULT_SUFFIXES
 from lcsrec.evaluation.tuning import SPLITS, splitter
+from lcsrec.metrics import AVERAGINGS, RATING_METRICS
 
-_DEFAULT_MODELS = ["lcs", "cosine", "popularity"]
+_RIVALS = ["cosine", "popularity"]
 _relevant = click.option(
     "--relevant", type=float, help="The least rating that is a hit.  [default: the 75th percentile]"
 )
 _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 
 
-@click.command()
-@click.argument("ratings")
+@click.command(cls=GuardedCommand)
+@click.argument("ratings", type=INPUT)
 @click.option(
     "--model",
     "names",
     multiple=True,
     type=click.Choice(models.NAMES),
     metavar="NAME",
-    help=f"Repeatable: {', '.join(models.NAMES)}.  [default: {', '.join(_DEFAULT_MODELS)}]",
+    help=f"Repeatable: {', '.join(models.NAMES)}.  [default: lcs, {', '.join(_RIVALS)}]",
 )
 @click.option("--split", type=click.Choice(["folds", *SPLITS]), help="[default: folds]")
 @click.option("--folds", type=int, default=5, show_default=True)
 @click.option(
-    "--share", type=float, default=0.2, show_default=True, help="Tested by random and time."
+    "--share",
+    type=float,
+    default=0.2,
+    show_default=True,
+    help="The share of the data that the splits random and time test on.",
 )
 @click.option(
-    "--last", type=int, default=5, show_default=True, help="Of each user, tested by last."
+    "--last",
+    type=int,
+    default=5,
+    show_default=True,
+    help="How many of each user's interactions the split last tests on.",
 )
-@click.option("--test", metavar="FILE", help="Test on this file, and train on all of RATINGS.")
+@click.option(
+    "--test", type=INPUT, metavar="FILE", help="Test on this file, and train on all of RATINGS."
+)
 @click.option(
     "--cutoff", type=int, multiple=True, default=[5], show_default=True, help="Repeatable."
 )
@@ -50,17 +65,26 @@ _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=T
     metavar="NAME",
     help=f"Repeatable: {', '.join(evaluation.METRICS)}.  [default: all that apply]",
 )
-@click.option("--genres", metavar="FILE", help="Item features for alpha_ndcg, epd and eild.")
+@click.option(
+    "--genres", type=INPUT, metavar="FILE", help="Item features for alpha_ndcg, epd and eild."
+)
 @click.option("--averaging", type=click.Choice(AVERAGINGS), default="all", show_default=True)
+@click.option(
+    "--fixed-ratings",
+    is_flag=True,
+    help="Turn counts into ratings before the split, as the papers do.",
+)
 @_seed
-@click.option("-o", "--output", metavar="OUT", help="Also write the table: .csv, .md or .tex.")
+@click.option(
+    "-o", "--output", type=OUTPUT, metavar="OUT", help="Also write the table: .csv, .md or .tex."
+)
 @click.option(
     "--trec", metavar="FOLDER", help="Write a run for each model and split, and the qrels."
 )
 @models.modelling_options
-@options.comparing_options
+@comparing_options
 @options.jobs_option
-@options.reading_options
+@reading_options
 def evaluate(
     ratings: str,
     names: tuple[str, ...],
@@ -74,24 +98,27 @@ def evaluate(
     metrics: tuple[str, ...],
     genres: str | None,
     averaging: str,
+    fixed_ratings: bool,
     seed: int,
     output: str | None,
     trec: str | None,
-    modelling: models.Modelling,
-    comparing: options.Comparing,
+    modelling: models.ModelOptions,
+    comparing: SimilarityOptions,
     jobs: int,
-    reading: options.Reading,
+    reading: ReadOptions,
 ) -> None:
     """Compare models on RATINGS: a file, or the folder or zip of a public data set."""
-    options.refuse_overwriting(output, ratings, test, genres, comparing.features)
     if output:
         check_table_target(output, RESULT_SUFFIXES)
     if test and split:
-        raise ValueError("--test and --split both say what to test on; give one")
+        raise InputError("--test and --split both say what to test on; give one")
     dataset = reading.load(ratings)
     data = dataset.interactions
-    features = read_features(genres, text_ids=reading.text_ids) if genres else dataset.genres
-    named = list(names) or _DEFAULT_MODELS[bool(modelling.settings) :]
+    if fixed_ratings:
+        data = data.counts_to_ratings(fixed=True)
+    features = read_features(genres, text_ids=bool(reading.text_ids)) if genres else dataset.genres
+    # A settings file takes the place of the default LCS model.
+    named = list(names) or (_RIVALS if modelling.settings else ["lcs", *_RIVALS])
     contenders = modelling.models(named, comparing, reading.text_ids, jobs, features)
     if test:
         splits = [evaluation.Split(data, reading.read(test))]
@@ -102,18 +129,14 @@ def evaluate(
     reports = {}
     for name, model in contenders.items():
         # Rating errors are left blank for a model that predicts none.
-        can = [
-            m
-            for m in metrics
-            if hasattr(model, "predict") or m not in evaluation.metrics.RATING_METRICS
-        ]
+        chosen = [m for m in metrics if hasattr(model, "predict") or m not in RATING_METRICS]
         reports[name] = cross_validate(
             model,
             splits,
             cutoff,
             relevant,
             features,
-            metrics=can if metrics else None,
+            metrics=chosen if metrics else None,
             averaging=averaging,
         )
     click.echo(_table(reports))
@@ -131,36 +154,42 @@ def _table(reports: dict[str, evaluation.Report]) -> str:
     """A row for each metric, which stays narrow; then the first metric's uncertainty."""
     first, *_ = reports.values()
     metrics = list(dict.fromkeys(metric for report in reports.values() for metric in report))
-    rows = [["", *reports]]
-    rows += [[m, *(f"{r[m]:.4f}" if m in r else "" for r in reports.values())] for m in metrics]
-    if first.has_users(lead := metrics[0]) and all(lead in report for report in reports.values()):
-        rows.append(
-            [f"{lead} ± (95%)", *(f"{r.interval(lead)[1] - r[lead]:.4f}" for r in reports.values())]
-        )
-        tests = [
-            f"{evaluation.compare(r, first, lead).p_value:.2g}" for r in list(reports.values())[1:]
-        ]
-        rows += [[f"{lead} p, against {rows[0][1]}", "", *tests]] * bool(tests)
+    rows = [[m, *(f"{r[m]:.4f}" if m in r else "" for r in reports.values())] for m in metrics]
+    lead, (_, *rest) = metrics[0], reports.values()
+    if all(lead in report for report in reports.values()) and first.has_users(lead):
+        margins = (report.interval(lead)[1] - report[lead] for report in reports.values())
+        rows.append([f"{lead} ± (95%)", *(f"{margin:.4f}" for margin in margins)])
+        if rest:
+            tests = (f"{evaluation.compare(report, first, lead).p_value:.2g}" for report in rest)
+            rows.append([f"{lead} p, against {next(iter(reports))}", "", *tests])
+    if len({report.protocol for report in reports.values()}) > 1:
+        rows.append(["users averaged", *(f"{r.averaged_users:,}" for r in reports.values())])
+        rows.append(["already seen", *(f"{r.forbidden_share:.1%}" for r in reports.values())])
     rows.append(["seconds a split", *(f"{report.seconds:.2f}" for report in reports.values())])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = (
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    )
-    return "\n".join([first.protocol, *map(str.rstrip, lines)])
+    table = render(["", *reports], rows, [False] + [True] * len(reports), "text")
+    return f"{first.protocol}\n{table}"
 
 
-@click.command()
-@click.argument("ratings")
-@click.option("-o", "--output", metavar="FILE", help="Write the winning settings, for --settings.")
+@click.command(cls=GuardedCommand)
+@click.argument("ratings", type=INPUT)
+@click.option(
+    "-o",
+    "--output",
+    type=OUTPUT,
+    metavar="FILE",
+    help="Write the winning settings, for --settings.",
+)
 @click.option("--split", type=click.Choice(SPLITS), default="random", show_default=True)
 @click.option("--cutoff", type=int, default=5, show_default=True)
 @_relevant
-@click.option("--features", metavar="FILE", help="Also try the items' features as symbols.")
+@click.option(
+    "--features", type=INPUT, metavar="FILE", help="Also try the items' features as symbols."
+)
 @click.option("--feature-column", metavar="NAME", help="The feature column of that file.")
 @click.option("--knn-only", is_flag=True, help="Do not try learned weights.")
 @_seed
 @options.jobs_option
-@options.reading_options
+@reading_options
 def tune(
     ratings: str,
     output: str | None,
@@ -172,14 +201,13 @@ def tune(
     knn_only: bool,
     seed: int,
     jobs: int,
-    reading: options.Reading,
+    reading: ReadOptions,
 ) -> None:
     """Search the settings on validation data, and test the winner."""
-    options.refuse_overwriting(output, ratings, features)
     if output:
         check_file_target(output)
     symbols = (
-        read_features(features, feature=feature_column, text_ids=reading.text_ids)
+        read_features(features, feature=feature_column, text_ids=bool(reading.text_ids))
         if features
         else None
     )

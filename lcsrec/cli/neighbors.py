@@ -8,13 +8,17 @@ from contextlib import contextmanager
 import click
 
 from lcsrec import LCSSimilarity, UserKNN, load_settings, precompute
-from lcsrec._extras import needing_extra
+from lcsrec._core.errors import InputError
+from lcsrec._core.extras import needing_extra
 from lcsrec.cli import options
+from lcsrec.cli.comparing import SimilarityOptions, comparing_options
+from lcsrec.cli.files import INPUT, GuardedCommand
+from lcsrec.cli.reading import ReadOptions, reading_options
 from lcsrec.precompute.job import check_target
 
 
-@click.command()
-@click.argument("ratings")
+@click.command(cls=GuardedCommand)
+@click.argument("ratings", type=INPUT)
 @options.neighbors_output
 @click.option("-k", type=click.IntRange(0), help="Neighbours for each user.  [default: 100]")
 @click.option(
@@ -32,10 +36,12 @@ from lcsrec.precompute.job import check_target
 @click.option("--shard", metavar="I/N", help="Compute one of N parts, from 1, for `merge`.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--dry-run", is_flag=True, help="Estimate time, memory and disk, and write nothing.")
-@click.option("--settings", metavar="FILE", help="The similarity and k that `lcsrec tune` chose.")
-@options.comparing_options
+@click.option(
+    "--settings", type=INPUT, metavar="FILE", help="The similarity and k that `lcsrec tune` chose."
+)
+@comparing_options
 @options.jobs_option
-@options.reading_options
+@reading_options
 def neighbors(
     ratings: str,
     output: str,
@@ -49,15 +55,14 @@ def neighbors(
     dry_run: bool,
     settings: str | None,
     jobs: int,
-    comparing: options.Comparing,
-    reading: options.Reading,
+    comparing: SimilarityOptions,
+    reading: ReadOptions,
 ) -> None:
     """Find each user's nearest neighbours in RATINGS ("-" is standard input).
 
     A job that was interrupted resumes when the same command is run again.
     """
     started = time.perf_counter()
-    options.refuse_overwriting(output, ratings, comparing.features)
     similarity = comparing.similarity(reading.text_ids)
     if settings:
         similarity, chosen_k = _chosen(settings, comparing)
@@ -82,14 +87,14 @@ def neighbors(
     )
 
 
-def _chosen(settings: str, comparing: options.Comparing) -> tuple[LCSSimilarity, int]:
+def _chosen(settings: str, comparing: SimilarityOptions) -> tuple[LCSSimilarity, int | None]:
     if options.given(comparing):
-        raise ValueError(
+        raise InputError(
             f"{options.given(comparing)[0]} cannot change the similarity in {settings}"
         )
     model = load_settings(settings, "knn")
     if not isinstance(model, UserKNN) or not isinstance(model.similarity, LCSSimilarity):
-        raise ValueError(f"{settings} describes no UserKNN on an LCS similarity")
+        raise InputError(f"{settings} describes no UserKNN on an LCS similarity")
     return model.similarity, model.k
 
 
@@ -98,7 +103,7 @@ def _part(shard: str | None) -> tuple[int, int] | None:
         return None
     found = re.fullmatch(r"(\d+)/(\d+)", shard)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise ValueError(f"--shard must be I/N with I from 1 to N, such as 1/8, not {shard!r}")
+        raise InputError(f"--shard must be I/N with I from 1 to N, such as 1/8, not {shard!r}")
     return int(found[1]), int(found[2])
 
 

@@ -8,15 +8,23 @@ from typing import Any
 
 import click
 
-from lcsrec import read_titles
+from lcsrec import Interactions, read_titles
+from lcsrec._core.atomic import replacing
+from lcsrec._core.errors import InputError
+from lcsrec._store import check_store_target
+from lcsrec._tables.exports import check_table_target, suffix_of
+from lcsrec._types import Id
 from lcsrec.cli import options
-from lcsrec.cli.models import Serving, model_options
-from lcsrec.data.draft import check_store_target
-from lcsrec.data.exports import check_table_target
+from lcsrec.cli.comparing import SimilarityOptions
+from lcsrec.cli.files import INPUT, OUTPUT, GuardedCommand
+from lcsrec.cli.models import ModelOptions, ServingOptions, model_options
+from lcsrec.cli.reading import ReadOptions
+
+_FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
-@click.command()
-@click.argument("source")
+@click.command(cls=GuardedCommand)
+@click.argument("source", type=INPUT)
 @click.option(
     "--user", "users", multiple=True, metavar="ID", help="Repeatable.  [default: every user]"
 )
@@ -25,10 +33,13 @@ from lcsrec.data.exports import check_table_target
 )
 @click.option("--allow", multiple=True, metavar="ID", help="List only such items. Repeatable.")
 @click.option("--deny", multiple=True, metavar="ID", help="Never list this item. Repeatable.")
-@click.option("--seen", metavar="FILE", help="Newer interactions, whose items are left out.")
+@click.option(
+    "--seen", type=INPUT, metavar="FILE", help="Newer interactions, whose items are left out."
+)
 @click.option(
     "-o",
     "--output",
+    type=OUTPUT,
     metavar="OUT",
     help="A .csv, .tsv or .parquet file.  [default: CSV on standard output]",
 )
@@ -41,23 +52,25 @@ def recommend(
     deny: tuple[str, ...],
     seen: str | None,
     output: str | None,
-    serving: Serving,
-    **given: Any,
+    serving: ServingOptions,
+    modelling: ModelOptions,
+    comparing: SimilarityOptions,
+    reading: ReadOptions,
+    jobs: int,
 ) -> None:
     """Recommend items from SOURCE: a file of histories, or a saved model."""
-    options.refuse_overwriting(output, source, seen, serving.neighbors, given["comparing"].features)
     if output:
         check_table_target(output)
-    model, _ = serving.fitted(source, users, **given)
+    model, _ = serving.fitted(source, users, modelling, comparing, reading, jobs)
     data = model.data
     with tempfile.TemporaryDirectory(prefix="lcsrec-") as folder:
         model.save_recommendations(
             path := Path(output or Path(folder, "lists.csv")),
             n,
-            users=[data.user_index.from_text(user) for user in users] or None,
-            allow=data.item_index.known(allow) if allow else None,
-            deny=data.item_index.known(deny) if deny else None,
-            seen=given["reading"].read(seen) if seen else None,
+            users=[data.user_vocabulary.from_text(user) for user in users] or None,
+            allow=_known_items(data, allow) if allow else None,
+            deny=_known_items(data, deny) if deny else None,
+            seen=reading.read(seen, _id_options(data)) if seen else None,
             progress=options.on_terminal(),
         )
         if not output:
@@ -65,17 +78,20 @@ def recommend(
                 shutil.copyfileobj(file, sys.stdout.buffer)
 
 
-@click.command()
-@click.argument("source")
+@click.command(cls=GuardedCommand)
+@click.argument("source", type=INPUT)
 @click.option("--user", required=True, metavar="ID")
 @click.option("--item", metavar="ID", help="[default: the user's first recommendation]")
 @click.option(
     "-n", type=click.IntRange(0), default=5, show_default=True, help="Neighbours to show."
 )
-@click.option("--titles", metavar="FILE", help="A table of the items' titles.")
+@click.option("--titles", type=INPUT, metavar="FILE", help="A table of the items' titles.")
 @click.option("--title-column", metavar="NAME", help="The title column of that file.")
 @click.option(
-    "--plot", metavar="FILE", help="Draw the first neighbour's alignment: .png, .svg, .pdf."
+    "--plot",
+    type=OUTPUT,
+    metavar="FILE",
+    help="Draw the first neighbour's alignment: .png, .svg, .pdf.",
 )
 @model_options
 def explain(
@@ -86,46 +102,70 @@ def explain(
     titles: str | None,
     title_column: str | None,
     plot: str | None,
-    serving: Serving,
-    **given: Any,
+    serving: ServingOptions,
+    modelling: ModelOptions,
+    comparing: SimilarityOptions,
+    reading: ReadOptions,
+    jobs: int,
 ) -> None:
     """Show the neighbours behind an item's score, and the subsequence that each shares."""
     if plot:
-        check_table_target(plot, options.FIGURE_SUFFIXES)
-    model, dataset = serving.fitted(source, (user,), **given)
+        check_table_target(plot, _FIGURE_SUFFIXES)
+    model, dataset = serving.fitted(source, (user,), modelling, comparing, reading, jobs)
     if not hasattr(model, "explain"):
-        raise ValueError(f"{type(model).__name__} has no neighbours to explain a score by")
+        raise InputError(f"{type(model).__name__} has no neighbours to explain a score by")
     data = model.data
     names = (
-        read_titles(titles, title=title_column, text_ids=given["reading"].text_ids)
+        read_titles(titles, title=title_column, text_ids=bool(reading.text_ids))
         if titles
         else dataset.titles
     )
-    names = data.item_index.rekeyed(names or {})
-    subject = data.user_index.from_text(user)
+    names = data.item_vocabulary.rekeyed(names or {})
+    subject = data.user_vocabulary.from_text(user)
     items = (
         model.recommend(subject, 1).ids.tolist()
         if item is None
-        else [data.item_index.from_text(item)]
+        else [data.item_vocabulary.from_text(item)]
     )
     if not items:
-        raise ValueError(f"user {subject!r} gets no recommendation; name an item with --item")
+        raise InputError(f"user {subject!r} gets no recommendation; name an item with --item")
     explanation = model.explain(subject, items[0])
     click.echo(explanation.to_text(n, names))
     if plot:
         if not explanation.contributions:
-            raise ValueError("there is no neighbour to plot")
+            raise InputError("there is no neighbour to plot")
         first = explanation.contributions[0]
-        options.save_figure(first.alignment.plot(names if explanation.shares_items else None), plot)
+        figure = first.alignment.plot(names if explanation.shares_items else None)
+        with replacing(plot) as draft:
+            figure.savefig(draft, format=suffix_of(plot)[1:], dpi=120)
 
 
-@click.command()
-@click.argument("ratings")
-@click.option("-o", "--output", required=True, metavar="STORE", help="A folder to write.")
+@click.command(cls=GuardedCommand)
+@click.argument("ratings", type=INPUT)
+@options.store_output
 @model_options
-def fit(ratings: str, output: str, serving: Serving, **given: Any) -> None:
+def fit(
+    ratings: str,
+    output: str,
+    serving: ServingOptions,
+    modelling: ModelOptions,
+    comparing: SimilarityOptions,
+    reading: ReadOptions,
+    jobs: int,
+) -> None:
     """Fit a model and save it with its histories, for `recommend` and `explain`."""
     check_store_target(output)
-    model, _ = serving.fitted(ratings, (), **given)
+    model, _ = serving.fitted(ratings, (), modelling, comparing, reading, jobs)
     model.save(output)
     options.say(f"wrote {type(model).__name__} to {output}")
+
+
+def _known_items(data: Interactions, typed: tuple[str, ...]) -> list[Id]:
+    items = data.item_vocabulary
+    return [item for item in map(items.from_text, typed) if item in items]
+
+
+def _id_options(data: Interactions) -> dict[str, Any]:
+    """What was said about the training data's ids, which holds for newer data too."""
+    given = data.source.options if data.source else {}
+    return {name: given[name] for name in ("user", "item", "text_ids", "encoding") if name in given}

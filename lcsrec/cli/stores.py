@@ -7,28 +7,19 @@ from typing import Any
 
 import click
 
-from lcsrec import LCSSimilarity, Neighbors, precompute, read_features
+from lcsrec import ItemFeatures, LCSSimilarity, Neighbors, precompute, read_features
+from lcsrec._core.errors import InputError
 from lcsrec.cli import options
-from lcsrec.data.store import Store
-from lcsrec.similarity.engine import NORMALIZATIONS
-from lcsrec.similarity.origin import Origin
+from lcsrec.cli.files import INPUT, GuardedCommand
+from lcsrec.cli.reading import ReadOptions, reading_options
+from lcsrec.data.source import options_to_read_alike
+from lcsrec.lcs.scoring import NORMALIZATIONS
+from lcsrec.precompute.continuity import stored_reading, stored_similarity
 
-_SHOWN = (
-    "kind",
-    "version",
-    "users",
-    "rows",
-    "entries",
-    "k",
-    "spare",
-    "threshold",
-    "similarity",
-    "model",
-    "data",
-)
+_SHOWN = "kind version users rows entries k spare threshold similarity model data"
 
 
-@click.command()
+@click.command(cls=GuardedCommand)
 @click.argument("store")
 @click.option("--verify", is_flag=True, help="Read every block, and check it.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -37,12 +28,14 @@ def info(store: str, verify: bool, as_json: bool) -> None:
     facts = precompute.describe(store, verify=verify)
     if as_json:
         return click.echo(json.dumps(facts, indent=1))
-    lines = {name: _described(facts[name]) for name in _SHOWN if facts.get(name) is not None}
+    lines = {
+        name: _described(facts[name]) for name in _SHOWN.split() if facts.get(name) is not None
+    }
     if facts.get("shard"):
         lines["shard"] = "{}/{}".format(*facts["shard"])
-    lines |= {"size": options.size(facts["bytes"])} | (
-        {"verified": "every block"} if verify else {}
-    )
+    lines["size"] = options.size(facts["bytes"])
+    if verify:
+        lines["verified"] = "every block"
     click.echo("\n".join(f"{name:12}{text}" for name, text in lines.items()))
 
 
@@ -53,30 +46,32 @@ def _described(value: Any) -> str:
         settings = (
             f"{k}={_described(v)}"
             for k, v in value.items()
-            if k not in ("type", "held") and v is not None
+            if k not in ("type", "held", "read") and v is not None
         )
         return f"{value['type']}({', '.join(settings)})"
     return f"{value:,}" if type(value) is int else str(value)
 
 
-@click.command()
-@click.argument("shards", nargs=-1, required=True)
-@click.option("-o", "--output", required=True, metavar="STORE", help="A folder to write.")
+@click.command(cls=GuardedCommand)
+@click.argument("shards", type=INPUT, nargs=-1, required=True)
+@options.store_output
 def merge(shards: tuple[str, ...], output: str) -> None:
     """Join all the SHARDS of one job."""
     precompute.merge(shards, output)
     options.say(f"wrote {output} from {len(shards):,} shards")
 
 
-@click.command()
+@click.command(cls=GuardedCommand)
 @click.argument("store")
-@click.argument("ratings")
-@click.option("--features", metavar="FILE", help="Today's features.  [default: the stored ones]")
+@click.argument("ratings", type=INPUT)
+@click.option(
+    "--features", type=INPUT, metavar="FILE", help="Today's features.  [default: the stored ones]"
+)
 @click.option("--feature-column", metavar="NAME", help="The feature column of that file.")
 @click.option("--feature-item-column", metavar="NAME", help="The item column of that file.")
 @click.option("--shrink", is_flag=True, help="Go ahead even if half of the data is gone.")
 @options.jobs_option
-@options.reading_options
+@reading_options
 def update(
     store: str,
     ratings: str,
@@ -85,19 +80,22 @@ def update(
     feature_item_column: str | None,
     shrink: bool,
     jobs: int,
-    reading: options.Reading,
+    reading: ReadOptions,
 ) -> None:
-    """Bring STORE up to date with RATINGS, which holds all of today's data."""
+    """Bring STORE up to date with RATINGS, which holds all of today's data.
+
+    It is read as the store's data was, except where a reading option is given.
+    """
     started = time.perf_counter()
-    similarity = Origin.of_store(Store(store)).similarity
+    similarity = None
     if features:
-        if not isinstance(similarity, LCSSimilarity) or isinstance(similarity.symbols, str):
-            raise ValueError(f"{store} was not computed from features")
-        symbols = read_features(
-            features, item=feature_item_column, feature=feature_column, text_ids=reading.text_ids
-        )
-        similarity = replace(similarity, symbols=symbols)
-    data = reading.read(ratings)
+        given = {
+            "item": feature_item_column,
+            "feature": feature_column,
+            "text_ids": reading.text_ids,
+        }
+        similarity = _with_features(store, features, given)
+    data = reading.read(ratings, stored_reading(store))
     summary = precompute.update(
         store, data, jobs, similarity=similarity, shrink=shrink, progress=options.on_terminal()
     )
@@ -107,8 +105,18 @@ def update(
     )
 
 
-@click.command()
-@click.argument("store")
+def _with_features(store: str, path: str, given: dict[str, Any]) -> LCSSimilarity:
+    stored = stored_similarity(store)
+    if not isinstance(stored, LCSSimilarity) or isinstance(stored.symbols, str):
+        raise InputError(f"{store} was not computed from features")
+    source = stored.symbols.source if isinstance(stored.symbols, ItemFeatures) else None
+    arguments = options_to_read_alike(source.columns, source.options) if source else {}
+    arguments |= {name: value for name, value in given.items() if value is not None}
+    return replace(stored, symbols=read_features(path, **arguments))
+
+
+@click.command(cls=GuardedCommand)
+@click.argument("store", type=INPUT)
 @options.neighbors_output
 @click.option("-k", type=click.IntRange(0), help="From a full matrix.  [default: 100]")
 @click.option("--normalization", type=click.Choice(NORMALIZATIONS), help="From a full matrix.")
@@ -116,14 +124,13 @@ def update(
 @options.jobs_option
 def export(store: str, output: str, jobs: int, **derived: Any) -> None:
     """Write the neighbours in STORE in another format, or derive them from a full matrix."""
-    options.refuse_overwriting(output, store)
     derived = {name: value for name, value in derived.items() if value is not None}
     if precompute.describe(store)["kind"] == "lengths":
         found = precompute.LengthMatrix.load(store).neighbors(
             **derived, n_jobs=jobs, progress=options.on_terminal()
         )
     elif derived:
-        raise ValueError(f"{options.flag(next(iter(derived)))} needs a store made with --full")
+        raise InputError(f"{options.flag(next(iter(derived)))} needs a store made with --full")
     else:
         found = Neighbors.load(store)
     found.save(output)

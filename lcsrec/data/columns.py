@@ -1,206 +1,164 @@
-"""Which column of a table plays which role."""
+"""The arrays behind `Interactions`, and what follows from them when a user repeats an item."""
 
-import re
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-Column = str | int | Sequence[str | int] | Literal[False] | None
-"""A column's name, or its number from 1. None finds it, and False leaves the role empty.
+import numpy as np
 
-A time may be several columns: a date and a time of day, or year, month, day and so on.
-"""
+from lcsrec._core.numeric import sort_keys
+from lcsrec._core.rows import SparseRows, offsets_of_kept, owners
+from lcsrec._kernels import _arrays
+from lcsrec._types import Array, Codes, Floats, Integers, LazyArray
+from lcsrec.data.ratings import encode_levels
 
-Roles = dict[str, list[int]]
-
-_USERS = "user customer visitor member reviewer listener client account profile u"
-_ITEMS = "item movie artist product book track song film anime game article business video i"
+BY_ROW = ("item_codes", "rating_codes", "times", "counts", "row_numbers", "rated_counts")
 
 
-def _id_tiers(nouns: str, also: str) -> list[set[str]]:
-    bare = nouns.split()
-    with_id = {form for noun in bare for form in (f"{noun}id", f"id{noun}")}
-    others = {noun + end for noun in bare for end in ("s", "name", "idx", "index", "no", "key")}
-    return [with_id, {*bare, *also.split()} - {"u", "i"}, others]
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Rows sorted by user, item, rating, time and count. A *pair* is one user's rows of one item.
 
+    Of the arrays, those named in BY_ROW have an entry for each row:
 
-# For each role, its usual names from the surest down. A match in one tier ends the search.
-_NAMES = {
-    "user": [*_id_tiers(_USERS, ""), {"session", "sessionid"}],
-    "item": [*_id_tiers(_ITEMS, "asin isbn sku"), {"title"}],
-    "rating": [{"rating", "ratings", "score", "stars", "overall", "rate"}],
-    "count": [{"weight", "count", "counts", "plays", "playcount", "listencount", "clicks"}],
-    "time": [
-        {"timestamp", "unixtime", "unixreviewtime", "epoch", "ts", "datetime"},
-        {"time", "times", "date", "ratedat", "createdat"},
-    ],
-    "title": [{"title", "movietitle", "itemtitle"}, {"name", "itemname", "artistname", "label"}],
-    "feature": [
-        {
-            f"{noun}{end}"
-            for noun in ("feature", "genre", "tag", "director")
-            for end in ("id", "ids")
-        },
-        {f"{noun}{end}" for noun in ("feature", "genre", "tag", "director") for end in ("", "s")},
-    ],
-}
-# Names such as "Book-Rating" or "event_time", which count when no usual name is there.
-_LOOSE = {
-    "rating": re.compile(r"(rating|score|stars)$|^rating(value)?$"),
-    "time": re.compile(
-        r"^timestamp|(timestamp|datetime)$|^(event|rating|rated|review)(time|date)$"
-    ),
-}
-_REQUIRED = ("user", "item", "feature", "title")
-_DOUBTFUL = {"value", "val", "preference", "pref", "strength", "feedback", "vote", "points"}
-_TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
-NO_FEATURES = "(no genres listed)"
+    - `item_codes` and `rating_codes` are positions among the items and in `rating_levels`.
+    - `row_numbers` are places in the input, which order equal times.
+    - `rated_counts` are the counts from which the ratings were made, for a split to make them anew.
 
-
-def simplified(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).casefold()
-
-
-def is_known_name(name: str) -> bool:
-    return any(simplified(name) in tier for tiers in _NAMES.values() for tier in tiers)
-
-
-def way_to_name(role: str) -> str:
-    return f"{role}= (--{role}-column)"
-
-
-def listed(names: Sequence[str], places: Sequence[int] | None = None) -> str:
-    return ", ".join(repr(names[i]) for i in (range(len(names)) if places is None else places))
-
-
-def named_roles(names: Sequence[str], named: Mapping[str, Column]) -> Roles:
-    """The roles that the caller has decided."""
-    roles: Roles = {}
-    for role, column in named.items():
-        if column is False and role not in _REQUIRED:
-            roles[role] = []
-        elif isinstance(column, str | int):
-            roles[role] = [_find(names, column, role)]
-        elif column is not None:
-            if role != "time":
-                raise TypeError(f"{role} must be one column, not {column!r}")
-            roles[role] = [_find(names, part, role) for part in column]
-    taken = [place for places in roles.values() for place in places]
-    if len(set(taken)) < len(taken):
-        twice = max(taken, key=taken.count)
-        raise ValueError(f"column {names[twice]!r} is named for two roles")
-    return roles
-
-
-def roles_by_name(names: Sequence[str], named: Mapping[str, Column]) -> Roles:
-    """The columns of each role, in a table with a header."""
-    roles = named_roles(names, named)
-    for role in named:
-        if role not in roles:
-            roles[role] = _by_usual_name(names, role, unused(names, roles))
-    if "user" not in roles:
-        _complete_item_roles(names, roles, named["item"] is not None)
-    for role in _REQUIRED:
-        if roles.get(role) == []:
-            raise ValueError(
-                f"cannot tell which column holds the {role}s among {listed(names)}; name it with "
-                f"{way_to_name(role)}"
-            )
-    doubtful = [i for i in unused(names, roles) if simplified(names[i]) in _DOUBTFUL]
-    if doubtful and named.get("rating", False) is None and not roles["rating"] + roles["count"]:
-        raise unclear_value(names[doubtful[0]])
-    return roles
-
-
-def roles_by_content(kinds: Sequence[str], named: Mapping[str, Column]) -> Roles:
-    """The columns of each role without a header, from the kind of each column's values.
-
-    The kinds are "small" and "large" numbers, "time", "joined" by "|", "text" and "empty".
+    The rows of user i run from offsets[i] up to offsets[i + 1].
     """
-    names = [str(number + 1) for number in range(len(kinds))]
-    roles = named_roles(names, named)
-    for role in ("user", "item"):
-        if role in named and role not in roles:
-            roles[role] = unused(names, roles)[:1]
-            if not roles[role]:
-                raise ValueError(f"no column is left for the {role}s")
 
-    def left(*wanted: str) -> list[int]:
-        return [i for i in unused(names, roles) if kinds[i] in wanted]
+    arrays: dict[str, LazyArray]
+    time_unit: str | None = None
+    repeats_weigh: bool = True  # False for data from a version 1 store
 
-    if "title" in named:
-        roles.setdefault("title", left("text")[:1] or unused(names, roles)[:1])
-        return roles
-    if "feature" in named:
-        if "feature" not in roles:
-            found = left("joined") or left("small", "large", "time", "text")
-            roles["feature"] = _only(names, found, "feature")
-        return roles
-    if "time" not in roles:
-        roles["time"] = _only(names, left("time"), "time")
-    if "rating" not in roles and "count" not in roles:
-        roles["rating"] = _only(names, left("small"), "rating")
-        if not roles["rating"] and left("large"):
-            raise unclear_value(names[left("large")[0]])
-    return {role: roles.get(role, []) for role in named}
+    @classmethod
+    def sorting(cls, users: Codes, user_count: int, by_row: dict[str, Array]) -> "Columns":
+        """From columns in any order of rows. They may hold plain "ratings" in place of codes."""
+        offsets, order = _arrays.group(users, user_count)
+        order = order[_arrays.sort_segments(offsets, by_row["item_codes"][order])]
+        by_pair = cls({"offsets": offsets, "item_codes": by_row["item_codes"][order]})
+        if by_pair.has_repeats:
+            for name in filter(by_row.__contains__, ("counts", "times", "ratings", "rating_codes")):
+                keys = sort_keys(by_row[name][order])
+                order = order[_arrays.sort_segments(by_pair.pair_offsets, keys)]
+        arrays = {name: by_row[name][order] for name in by_row.keys() - {"item_codes"}}
+        if "ratings" in arrays:
+            arrays["rating_levels"], arrays["rating_codes"] = encode_levels(arrays.pop("ratings"))
+        if "times" in arrays:
+            arrays.setdefault("row_numbers", order.astype(np.int32))
+        return cls(by_pair.arrays | arrays)
 
+    def __post_init__(self) -> None:
+        for array in self.arrays.values():
+            if isinstance(array, np.ndarray):
+                array.flags.writeable = False
 
-def unused(names: Sequence[str], roles: Roles) -> list[int]:
-    return [i for i in range(len(names)) if not any(i in places for places in roles.values())]
+    def __len__(self) -> int:
+        return len(self.arrays["item_codes"])
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.arrays
 
-def unclear_value(name: str) -> ValueError:
-    return ValueError(
-        f"column {name!r} could hold ratings, counts or times; name it with "
-        f"{way_to_name('rating')}, {way_to_name('count')} or {way_to_name('time')}, or leave it "
-        "out with rating=False (--rating-column none)"
-    )
+    def __getitem__(self, name: str) -> Array:
+        return np.asarray(self.arrays[name])
 
+    def get(self, name: str) -> Array | None:
+        return self[name] if name in self.arrays else None
 
-def _find(names: Sequence[str], column: str | int, role: str) -> int:
-    text = str(column)
-    found = [i for i, name in enumerate(names) if name == text]
-    found = found or [i for i, name in enumerate(names) if simplified(name) == simplified(text)]
-    if not found and text.isdecimal() and 1 <= int(text) <= len(names):
-        return int(text) - 1
-    if len(found) != 1:
-        problem = "several columns are named" if found else "there is no column"
-        raise ValueError(f"{problem} {column!r} for the {role}s; the columns are {listed(names)}")
-    return found[0]
+    def by_row(self, rows: Array | None = None) -> dict[str, Array]:
+        """The columns of some rows, or of all."""
+        names = filter(self.__contains__, BY_ROW)
+        return {name: self[name] if rows is None else self.arrays[name][rows] for name in names}
 
+    def changed(self, **arrays: LazyArray | None) -> "Columns":
+        """With these arrays, or without those given as None."""
+        merged = self.arrays | arrays
+        return replace(self, arrays={name: a for name, a in merged.items() if a is not None})
 
-def _only(names: Sequence[str], found: list[int], role: str) -> list[int]:
-    if len(found) > 1:
-        raise ValueError(
-            f"columns {listed(names, found)} could each hold the {role}s; name one with "
-            f"{way_to_name(role)}"
-        )
-    return found
+    def subset(self, rows: Array, offsets: Integers) -> "Columns":
+        """Some ascending rows, with only the rating levels that they use."""
+        arrays = self.by_row(rows)
+        if "rating_codes" in arrays:
+            used, arrays["rating_codes"] = _arrays.factorize(
+                arrays["rating_codes"].astype(np.int64)
+            )
+            arrays["rating_levels"] = self["rating_levels"][used]
+        return self.changed(offsets=offsets, **arrays)
 
+    def in_time_order(self, offsets: Integers, rows: Array | slice, ties: str = "row") -> Integers:
+        """The order that puts each user's share of some rows oldest first."""
+        by_row = ties == "row" and "row_numbers" in self
+        tie_keys = self["row_numbers"][rows] if by_row else None
+        return _arrays.sort_segments(offsets, sort_keys(self["times"][rows]), tie_keys)
 
-def _by_usual_name(names: Sequence[str], role: str, free: list[int]) -> list[int]:
-    simple = {i: simplified(names[i]) for i in free}
-    for tier in _NAMES[role]:
-        found = [i for i in free if simple[i] in tier]
-        if sorted(simple[i] for i in found) == ["date", "time"]:
-            return sorted(found, key=simple.__getitem__)
-        if found:
-            return _only(names, found, role)
-    if role == "time":
-        places = {name.removeprefix("date"): i for i, name in simple.items()}
-        count = next((n for n, part in enumerate(_TIME_PARTS) if part not in places), 6)
-        if count >= 3:
-            return [places[part] for part in _TIME_PARTS[:count]]
-    loose = _LOOSE.get(role)
-    return _only(names, [i for i in free if loose and loose.search(simple[i])], role)
+    def pairs_in_time_order(self, offsets: Integers, pick: np.ufunc, ties: str = "row") -> Integers:
+        """The same for pairs, each at its first row (`np.minimum`) or at its last."""
+        places = np.empty(len(self), np.int64)
+        places[self.in_time_order(self["offsets"], slice(None), ties)] = np.arange(len(self))
+        return _arrays.sort_segments(offsets, self.per_pair(pick, places))
 
+    @cached_property
+    def has_repeats(self) -> bool:
+        return not self._starts_pair().all()
 
-def _complete_item_roles(names: Sequence[str], roles: Roles, item_named: bool) -> None:
-    """In a table about items, "id" is the item's, and a lone other column is what it is about."""
-    ids = [i for i in unused(names, roles) if simplified(names[i]) == "id"]
-    if ids and not item_named and all(simplified(names[i]) == "title" for i in roles["item"]):
-        roles["item"] = ids[:1]
-    others = [i for i in unused(names, roles) if names[i]]
-    others = [i for i in others if "feature" in roles or not is_known_name(names[i])]
-    about = "feature" if "feature" in roles else "title"
-    if roles["item"] and not roles[about] and len(others) == 1:
-        roles[about] = others
+    @property
+    def pair_offsets(self) -> Integers:
+        """Where the rows of each pair begin, and the end of the last."""
+        return np.flatnonzero(self._starts_pair())
+
+    def per_pair(self, reduction: np.ufunc, column: Array) -> Array:
+        return reduction.reduceat(column, self.pair_offsets[:-1]) if self.has_repeats else column
+
+    def weights(self) -> SparseRows:
+        """As `Interactions.weights`."""
+        offsets, items = self["offsets"], self["item_codes"]
+        if self.has_repeats:
+            pairs = self.pair_offsets
+            offsets, items = offsets_of_kept(offsets, pairs), items[pairs[:-1]]
+        if "rating_codes" in self:
+            values = self._latest_ratings()
+        elif "counts" in self:
+            values = np.log1p(self.per_pair(np.add, self["counts"]))
+        elif self.has_repeats and self.repeats_weigh:
+            values = 1 + np.log(np.diff(self.pair_offsets))
+        else:
+            values = np.ones(len(items))
+        return SparseRows.from_offsets(offsets, items, values)
+
+    def rate_counts(self, counts: Array, tested: Array) -> "Columns":
+        """With ratings from 1 to 5: the fifth of its user's training items that each pair is in.
+
+        A `tested` row is rated as if it alone joined them, so that it changes no other rating.
+        """
+        # An entry is the rows of one pair on one side of the split.
+        keys, entry_of_row = _arrays.factorize(2 * owners(self.pair_offsets).astype(int) + tested)
+        offsets = np.append(0, np.maximum.accumulate(entry_of_row) + 1)[self["offsets"]]
+        users = owners(offsets)
+        is_training = keys % 2 == 0
+        is_training |= np.bincount(users, is_training)[users] == 0  # a user who is only tested
+        order = _arrays.sort_segments(offsets, sort_keys(np.bincount(entry_of_row, counts)))
+        before = np.append(0, np.cumsum(is_training[order]))
+        below, sizes = before[:-1] - before[offsets[users]], np.diff(before[offsets])[users]
+        fifths = np.empty(len(keys))
+        fifths[order] = 5 * below // np.where(is_training[order], sizes, sizes + 1) + 1
+        levels, codes = encode_levels(fifths[entry_of_row])
+        return self.changed(rating_levels=levels, rating_codes=codes, counts=None)
+
+    def _starts_pair(self) -> Array:
+        items = self["item_codes"]
+        starts = np.ones(len(items) + 1, bool)
+        np.not_equal(items[1:], items[:-1], out=starts[1:-1])
+        starts[self["offsets"]] = True
+        return starts
+
+    def _latest_ratings(self) -> Floats:
+        """Each pair's latest rating: the mean of those that tie for it, or of all without times."""
+        ratings: Floats = self["rating_levels"][self["rating_codes"]]
+        if not self.has_repeats:
+            return ratings
+        is_latest = np.ones(len(self))
+        if "times" in self:
+            keys = sort_keys(self["times"])
+            last = np.repeat(self.per_pair(np.maximum, keys), np.diff(self.pair_offsets))
+            is_latest[keys != last] = 0
+        return self.per_pair(np.add, ratings * is_latest) / self.per_pair(np.add, is_latest)

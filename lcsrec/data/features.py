@@ -1,20 +1,20 @@
 """What items have: directors, genres, tags."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lcsrec._core.errors import InputError, InputTypeError
+from lcsrec._core.ids import Coded
+from lcsrec._core.rows import SparseRows
+from lcsrec._core.vocabulary import Vocabulary, encode_ids
 from lcsrec._kernels import _arrays
-from lcsrec._types import Array, Codes, Id
-from lcsrec.data.columns import Column
+from lcsrec._tables.columns import Column
+from lcsrec._types import Array, Codes, Id, Sparse
 from lcsrec.data.frames import feature_columns, sparse_entries
-from lcsrec.data.ids import Coded, Ids, encode_ids
-from lcsrec.data.rows import Rows
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from lcsrec.data.source import Source
 
 
 class ItemFeatures:
@@ -27,16 +27,25 @@ class ItemFeatures:
     ['Crime', 'Drama']
     """
 
+    source: Source | None = None
+    """How the features were read, if they came from a file or a frame."""
+
     def __init__(self, items: ArrayLike | Coded, features: ArrayLike | Coded) -> None:
         self._fill(*encode_ids(items, "item"), *encode_ids(features, "feature"))
 
-    def _fill(self, item_index: Ids, items: Codes, feature_index: Ids, features: Codes) -> None:
+    def _fill(
+        self,
+        item_vocabulary: Vocabulary,
+        items: Codes,
+        feature_vocabulary: Vocabulary,
+        features: Codes,
+    ) -> None:
         if len(items) != len(features):
-            raise ValueError(f"items has {len(items):,} entries but features has {len(features):,}")
-        self.item_index, self.feature_index = item_index, feature_index
-        width = max(1, len(feature_index))
+            raise InputError(f"items has {len(items):,} entries but features has {len(features):,}")
+        self.item_vocabulary, self.feature_vocabulary = item_vocabulary, feature_vocabulary
+        width = max(1, len(feature_vocabulary))
         pairs = _arrays.factorize(items.astype(np.int64) * width + features)[0]
-        self.offsets = np.searchsorted(pairs, np.arange(len(item_index) + 1) * width)
+        self.offsets = np.searchsorted(pairs, np.arange(len(item_vocabulary) + 1) * width)
         self.feature_codes = (pairs % width).astype(np.int32)
 
     @classmethod
@@ -57,21 +66,27 @@ class ItemFeatures:
 
     @classmethod
     def from_codes(
-        cls, item_index: Ids, items: Codes, feature_index: Ids, features: Codes
+        cls,
+        item_vocabulary: Vocabulary,
+        items: Codes,
+        feature_vocabulary: Vocabulary,
+        features: Codes,
     ) -> "ItemFeatures":
         """From positions in given vocabularies."""
         made = cls.__new__(cls)
-        made._fill(item_index, items, feature_index, features)
+        made._fill(item_vocabulary, items, feature_vocabulary, features)
         return made
 
     @classmethod
-    def from_function(cls, extend: Callable[[Any], Iterable[Id]], items: Ids) -> "ItemFeatures":
+    def from_function(
+        cls, extend: Callable[[Any], Iterable[Id]], items: Vocabulary
+    ) -> "ItemFeatures":
         """From a function that gives the features of an item."""
         lists = []
         for item in items.array.tolist():
             features = extend(item)
             if isinstance(features, str) or not isinstance(features, Iterable):
-                raise TypeError(
+                raise InputTypeError(
                     f"the extend function must return a list of ids, but gave {features!r} for "
                     f"item {item!r}"
                 )
@@ -81,40 +96,42 @@ class ItemFeatures:
 
     @property
     def item_ids(self) -> Array:
-        return self.item_index.array
+        return self.item_vocabulary.array
 
     @property
     def feature_ids(self) -> Array:
-        return self.feature_index.array
+        return self.feature_vocabulary.array
 
     def __len__(self) -> int:
         return len(self.feature_codes)
 
     def __repr__(self) -> str:
         return (
-            f"<ItemFeatures: {len(self):,} pairs, {len(self.item_index):,} items, "
-            f"{len(self.feature_index):,} features>"
+            f"<ItemFeatures: {len(self):,} pairs, {len(self.item_vocabulary):,} items, "
+            f"{len(self.feature_vocabulary):,} features>"
         )
 
     def __getitem__(self, item: Id) -> Array:
-        position = self.item_index.position(item)
+        position = self.item_vocabulary.position(item)
         codes = self.feature_codes[self.offsets[position] : self.offsets[position + 1]]
-        return self.feature_index.take(codes)
+        return self.feature_vocabulary.take(codes)
 
-    def rows_for(self, items: Ids, *, allow_none: bool = False) -> Rows:
+    def rows_for(self, items: Vocabulary, *, allow_none: bool = False) -> SparseRows:
         """The features of each of `items`; an item that is not listed here has none."""
-        found = self.item_index.match(items)
-        starts = self.offsets[found] * (found >= 0)
-        stops = self.offsets[found + 1] * (found >= 0)
+        found = self.item_vocabulary.match(items)
+        starts = np.where(found >= 0, self.offsets[found], 0)
+        stops = np.where(found >= 0, self.offsets[found + 1], 0)
         if len(items) and not allow_none and not (stops > starts).any():
-            example = f"are for items such as {self.item_index[0]!r}" if len(self) else "are empty"
-            raise ValueError(
+            example = (
+                f"are for items such as {self.item_vocabulary[0]!r}" if len(self) else "are empty"
+            )
+            raise InputError(
                 f"the features match no item: they {example}, and the data has items such as "
                 f"{items[0]!r}"
             )
-        return Rows(starts, stops, self.feature_codes, np.ones(len(self)))
+        return SparseRows(starts, stops, self.feature_codes, np.ones(len(self)))
 
-    def to_scipy(self, items: Ids | None = None) -> "csr_array[np.float64]":
+    def to_scipy(self, items: Vocabulary | None = None) -> Sparse:
         """Ones in a matrix of items by features."""
-        rows = self.rows_for(self.item_index if items is None else items)
-        return rows.to_scipy(len(self.feature_index))
+        rows = self.rows_for(self.item_vocabulary if items is None else items)
+        return rows.to_scipy(len(self.feature_vocabulary))

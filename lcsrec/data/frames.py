@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from lcsrec._core.errors import InputError, InputTypeError
+from lcsrec._core.ids import Coded
+from lcsrec._core.vocabulary import Vocabulary, encode_ids
 from lcsrec._kernels import _arrays
+from lcsrec._tables.columns import Column, roles_by_name
+from lcsrec._tables.dates import from_parts
 from lcsrec._types import Array, Codes
-from lcsrec.data.columns import Column, roles_by_name
-from lcsrec.data.dates import from_parts
-from lcsrec.data.ids import Coded, Ids, encode_ids
 from lcsrec.data.values import split_features
 
 
@@ -19,7 +21,7 @@ def interaction_columns(frame: Any, named: dict[str, Column]) -> dict[str, Any]:
         parts = [_complete_column(one, is_id=role in ("user", "item")) for one in series]
         if len(parts) > 2:
             columns["times"] = from_parts(
-                parts, lambda row, problem: ValueError(f"the time at position {row} {problem}")
+                parts, lambda row, problem: InputError(f"the time at position {row} {problem}")
             )
         elif len(parts) == 2:
             columns["times"] = np.strings.add(parts[0].astype("T"), " " + parts[1].astype("T"))
@@ -41,12 +43,12 @@ def feature_columns(frame: Any, named: dict[str, Column]) -> tuple[Any, Coded]:
 
 def sparse_entries(
     matrix: Any, row_ids: Any, column_ids: Any, row_role: str, column_role: str, values: str | None
-) -> tuple[tuple[Ids, Codes, Ids, Codes], Array]:
+) -> tuple[tuple[Vocabulary, Codes, Vocabulary, Codes], Array]:
     """The vocabulary and codes of the rows and of the columns, and the entries' values."""
     import scipy.sparse
 
     if not hasattr(matrix, "tocsr") or len(matrix.shape) != 2:
-        raise TypeError(f"expected a SciPy sparse matrix, not {type(matrix).__name__}")
+        raise InputTypeError(f"expected a SciPy sparse matrix, not {type(matrix).__name__}")
     summed = scipy.sparse.csr_array(matrix, copy=True)
     summed.sum_duplicates()
     if values != "ratings" or summed.dtype == bool:
@@ -57,10 +59,10 @@ def sparse_entries(
     return (rows, row_codes[entries.row], columns, column_codes[entries.col]), entries.data
 
 
-def _axis(ids: Any, size: int, role: str) -> tuple[Ids, Codes]:
+def _axis(ids: Any, size: int, role: str) -> tuple[Vocabulary, Codes]:
     index, codes = encode_ids(np.arange(size) if ids is None else ids, role)
     if not len(index) == len(codes) == size:
-        raise ValueError(
+        raise InputError(
             f"{role}_ids must be {size:,} distinct ids, but has {len(index):,} in "
             f"{len(codes):,} entries"
         )
@@ -85,7 +87,7 @@ def _complete_column(series: Any, is_id: bool) -> Any:
 
     if series.null_count():
         position = series.is_null().arg_true()[0]
-        raise ValueError(f"column {series.name!r} has a missing value at position {position}")
+        raise InputError(f"column {series.name!r} has a missing value at position {position}")
     if getattr(series.dtype, "time_zone", None):
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if is_id and len(series) and series.dtype == narwhals.String:

@@ -1,32 +1,43 @@
-"""Who met which item, in one order that does not depend on the order of the input."""
+"""Who met which item, and when."""
 
 from collections.abc import Sized
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lcsrec._checks import one_of
+from lcsrec._core.checks import check_count, one_of
+from lcsrec._core.errors import InputError, InputTypeError
+from lcsrec._core.ids import Coded
+from lcsrec._core.rows import LazyRows, SparseRows, offsets_of_kept, owners
+from lcsrec._core.vocabulary import Vocabulary, encode_ids, fingerprint_of
 from lcsrec._kernels import _arrays
-from lcsrec._types import Array, Codes, Floats, Id, Integers
-from lcsrec.data.columns import Column
-from lcsrec.data.decimals import encode_levels
+from lcsrec._tables.columns import Column
+from lcsrec._types import Array, Codes, Floats, Id, Integers, LazyArray, Sparse
+from lcsrec.data.columns import Columns
 from lcsrec.data.frames import interaction_columns, sparse_entries
-from lcsrec.data.ids import Coded, Ids, encode_ids, fingerprint_of
-from lcsrec.data.rows import Rows, offsets_of_kept, owners
-from lcsrec.data.values import count_column, number_column, sort_keys, time_column
+from lcsrec.data.source import Source
+from lcsrec.data.times import TIME_UNITS, in_days, unit_of
+from lcsrec.data.values import count_column, number_column, time_column
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+_ARRAY_OF = {"ratings": "rating_codes", "counts": "counts", "times": "times"}
 
-MOST_INTERACTIONS = 2**31 - 1
+
+class Derived(NamedTuple):
+    """What a store keeps, so that opening it need not read all the rows."""
+
+    weights: LazyRows
+    by_popularity: LazyArray
+    fingerprint: str
 
 
 class Interactions:
     """Users' histories, under their own integer or text ids.
 
-    Rows are kept by user, then item, rating, time and count. Repeated pairs stay.
+    Rows are kept by user, then item, rating, time and count. Repeated pairs stay, and the order
+    of the input is remembered for one user's equal times.
 
     Parameters
     ----------
@@ -36,6 +47,9 @@ class Interactions:
     times : array-like of numbers, datetimes or date text, optional
     counts : array-like of float, optional
         Plays or clicks. They weigh ``log(1 + total)`` in scoring and are not ratings.
+    time_unit : {"D", "h", "m", "s", "ms", "us", "ns", "epoch"}, optional
+        What numeric times count. Only options that count days need it, and only for numbers too
+        small to be dates since 1970. "epoch" takes those for seconds.
 
     Examples
     --------
@@ -44,15 +58,12 @@ class Interactions:
     (3, ['al', 'bo'], [7, 9])
     """
 
-    user_index: Ids
-    item_index: Ids
-    offsets: Integers
-    """The rows of user i run from offsets[i] up to offsets[i + 1]."""
-    item_codes: Codes
-    rating_levels: Floats | None
-    rating_codes: Codes | None
-    times: Array | None
-    counts: Floats | None
+    user_vocabulary: Vocabulary
+    item_vocabulary: Vocabulary
+    columns: Columns
+    source: Source | None = None
+    """How the data was read, if it came from a file or a frame."""
+    _derived: Derived | None = None
 
     def __init__(
         self,
@@ -61,64 +72,16 @@ class Interactions:
         ratings: ArrayLike | None = None,
         times: ArrayLike | None = None,
         counts: ArrayLike | None = None,
+        *,
+        time_unit: str | None = None,
     ) -> None:
-        if isinstance(users, Sized) and len(users) > MOST_INTERACTIONS:
-            raise ValueError(f"at most {MOST_INTERACTIONS:,} interactions are supported")
-        self._fill(*encode_ids(users, "user"), *encode_ids(items, "item"), ratings, times, counts)
-
-    @classmethod
-    def from_codes(
-        cls,
-        user_index: Ids,
-        user_codes: Codes,
-        item_index: Ids,
-        item_codes: Codes,
-        ratings: Any = None,
-        times: Any = None,
-        counts: Any = None,
-    ) -> "Interactions":
-        """From positions in given vocabularies, whose unused ids stay."""
-        data = cls.__new__(cls)
-        data._fill(user_index, user_codes, item_index, item_codes, ratings, times, counts)
-        return data
-
-    def _fill(
-        self,
-        user_index: Ids,
-        user_codes: Codes,
-        item_index: Ids,
-        item_codes: Codes,
-        ratings: Any,
-        times: Any,
-        counts: Any,
-    ) -> None:
-        ratings = None if ratings is None else number_column(ratings, "ratings")
-        times = None if times is None else time_column(times)
-        counts = None if counts is None else count_column(counts)
-        columns = {"items": item_codes, "ratings": ratings, "times": times, "counts": counts}
-        for name, column in columns.items():
-            if column is not None and len(column) != len(user_codes):
-                raise ValueError(
-                    f"users has {len(user_codes):,} entries but {name} has {len(column):,}"
-                )
-        self.user_index, self.item_index = user_index, item_index
-        self.offsets, order = _arrays.group(user_codes, len(user_index))
-        order = order[_arrays.sort_segments(self.offsets, item_codes[order])]
-        self.item_codes = item_codes[order]
-        if self.has_repeats:
-            for column in (counts, times, ratings):
-                if column is not None:
-                    order = order[
-                        _arrays.sort_segments(self.pair_offsets, sort_keys(column[order]))
-                    ]
-        self.rating_levels, self.rating_codes = (
-            (None, None) if ratings is None else encode_levels(ratings[order])
-        )
-        self.times = None if times is None else times[order]
-        self.counts = None if counts is None else counts[order]
-        for column in (self.offsets, self.item_codes, self.rating_codes, self.times, self.counts):
-            if column is not None:
-                column.flags.writeable = False
+        check_count(len(users) if isinstance(users, Sized) else 0, "there are {} interactions")
+        one_of("time_unit", time_unit, [None, *TIME_UNITS])
+        self.user_vocabulary, user_codes = encode_ids(users, "user")
+        self.item_vocabulary, item_codes = encode_ids(items, "item")
+        by_row = _checked_rows(len(user_codes), item_codes, ratings, times, counts)
+        columns = Columns.sorting(user_codes, len(self.user_vocabulary), by_row)
+        self.columns = replace(columns, time_unit=time_unit)
 
     @classmethod
     def from_frame(
@@ -152,86 +115,81 @@ class Interactions:
         Ids default to positions. A stored zero is an interaction only when it is a rating.
         """
         one_of("values", values, ["ratings", "counts", None])
-        columns, entries = sparse_entries(matrix, user_ids, item_ids, "user", "item", values)
-        if values is None or entries.dtype == bool:
-            return cls.from_codes(*columns)
-        if values == "counts":
-            return cls.from_codes(*columns, counts=entries)
-        return cls.from_codes(*columns, ratings=entries)
+        axes, entries = sparse_entries(matrix, user_ids, item_ids, "user", "item", values)
+        users, user_codes, items, item_codes = axes
+        given = {} if values is None or entries.dtype == bool else {str(values): entries}
+        by_row = _checked_rows(len(user_codes), item_codes, **given)
+        return assemble(users, items, Columns.sorting(user_codes, len(users), by_row))
 
     def __len__(self) -> int:
-        return len(self.item_codes)
+        return len(self.columns)
 
     def __repr__(self) -> str:
-        columns = {"ratings": self.rating_codes, "counts": self.counts, "times": self.times}
-        held = "".join(f", {name}" for name, column in columns.items() if column is not None)
         return (
-            f"<Interactions: {len(self):,} rows, {len(self.user_index):,} users, "
-            f"{len(self.item_index):,} items{held}>"
+            f"<Interactions: {len(self):,} rows, {len(self.user_vocabulary):,} users, "
+            f"{', '.join([f'{len(self.item_vocabulary):,} items', *self.roles])}>"
         )
+
+    @property
+    def roles(self) -> list[str]:
+        """Which of "ratings", "counts" and "times" the data has."""
+        return [role for role, name in _ARRAY_OF.items() if name in self.columns]
 
     @property
     def user_ids(self) -> Array:
         """The distinct users, ascending: the row order of every matrix."""
-        return self.user_index.array
+        return self.user_vocabulary.array
 
     @property
     def item_ids(self) -> Array:
         """The distinct items, ascending."""
-        return self.item_index.array
-
-    @property
-    def user_codes(self) -> Codes:
-        return owners(self.offsets)
+        return self.item_vocabulary.array
 
     @property
     def users(self) -> Array:
         """The user of each row. `items`, `ratings`, `times` and `counts` line up with it."""
-        return self.user_index.take(self.user_codes)
+        return self.user_vocabulary.take(owners(self.offsets))
 
     @property
     def items(self) -> Array:
-        return self.item_index.take(self.item_codes)
+        return self.item_vocabulary.take(self.item_codes)
 
     @property
     def ratings(self) -> Floats | None:
-        return None if self.rating_levels is None else self.rating_levels[self.rating_codes]
+        levels = self.columns.get("rating_levels")
+        return None if levels is None else levels[self.columns["rating_codes"]]
 
-    def take(self, rows: Array) -> "Interactions":
+    @property
+    def times(self) -> Array | None:
+        return self.columns.get("times")
+
+    @property
+    def counts(self) -> Floats | None:
+        return self.columns.get("counts")
+
+    def take(self, rows: ArrayLike) -> "Interactions":
         """The rows that a mask or an array of positions picks, with only the ids they use."""
-        users = _used(self.user_index, self.user_codes[rows])
-        items = _used(self.item_index, self.item_codes[rows])
-        return Interactions.from_codes(*users, *items, *self._values(rows))
+        picked = np.asarray(rows)
+        return self._only(np.sort(np.arange(len(self))[picked if picked.size else []]))
 
     def history(self, user: Id) -> "Interactions":
         """The rows of one user."""
-        position = self.user_index.position(user)
-        return self.take(np.arange(self.offsets[position], self.offsets[position + 1]))
-
-    def of_users(self, positions: Array) -> "Interactions":
-        """The users at these ascending positions, over the same items."""
-        offsets, rows = _arrays.spread(self.offsets[positions], self.offsets[positions + 1])
-        users = Ids(self.user_index.take(positions), self.user_index.role)
-        return Interactions.from_codes(
-            users, owners(offsets), self.item_index, self.item_codes[rows], *self._values(rows)
-        )
+        position = self.user_vocabulary.position(user)
+        return self._only(np.arange(self.offsets[position], self.offsets[position + 1]))
 
     def transposed(self) -> "Interactions":
         """Items in the place of users, so that a similarity compares items."""
-        columns = self.item_index, self.item_codes, self.user_index, self.user_codes
-        return Interactions.from_codes(*columns, *self._values(slice(None)))
+        by_row = self.columns.by_row() | {"item_codes": owners(self.offsets)}
+        by_item = Columns.sorting(self.item_codes, len(self.item_vocabulary), by_row)
+        kept = {name: array for name, array in by_item.arrays.items() if name in self.columns}
+        columns = self.columns.changed(**kept).changed(rated_counts=None)
+        return assemble(self.item_vocabulary, self.user_vocabulary, columns)
 
-    def _values(self, rows: Array | slice) -> list[Array | None]:
-        columns = self.rating_codes, self.times, self.counts
-        picked: list[Array | None] = [
-            None if column is None else column[rows] for column in columns
-        ]
-        if self.rating_levels is not None:
-            picked[0] = self.rating_levels[picked[0]]
-        return picked
-
-    def counts_to_ratings(self) -> "Interactions":
+    def counts_to_ratings(self, *, fixed: bool = False) -> "Interactions":
         """Ratings from 1 to 5 in place of counts: the fifth of the user's items that each is in.
+
+        A split rates the counts again from its training side alone. With `fixed` it takes the
+        ratings as given, as the papers do, though each depends on its user's test counts too.
 
         Examples
         --------
@@ -239,116 +197,138 @@ class Interactions:
         >>> plays.counts_to_ratings().ratings.tolist()
         [5.0, 1.0, 3.0, 2.0, 4.0]
         """
-        if self.counts is None:
-            raise ValueError("counts_to_ratings needs counts, and the data has none")
-        offsets = self._distinct_offsets
-        users = owners(offsets)
-        order = _arrays.sort_segments(offsets, sort_keys(self._per_pair(np.add, self.counts)))
-        fifths = np.empty(len(order), np.int64)
-        fifths[order] = 5 * (np.arange(len(order)) - offsets[users]) // np.diff(offsets)[users] + 1
-        ratings = np.repeat(fifths, np.diff(self.pair_offsets))
-        return Interactions.from_codes(
-            self.user_index, self.user_codes, self.item_index, self.item_codes, ratings, self.times
-        )
+        counts = self.columns.get("rated_counts") if self.counts is None else self.counts
+        if counts is None:
+            raise InputError("counts_to_ratings needs counts, and the data has none")
+        rated = self.columns.rate_counts(counts, np.zeros(len(self), bool))
+        rated = rated.changed(rated_counts=None if fixed else counts)
+        return assemble(self.user_vocabulary, self.item_vocabulary, rated, self.source)
 
-    def to_scipy(self) -> "csr_array[np.float64]":
+    def to_scipy(self) -> Sparse:
         """Users by items, holding the weight that scoring gives each pair."""
-        return self.weights.to_scipy(len(self.item_index))
+        return self.weights.whole().to_scipy(len(self.item_vocabulary))
 
-    @cached_property
-    def has_repeats(self) -> bool:
-        return not self._starts_pair().all()
+    # The rest is for writing models, and counts users and items by their positions among the ids.
 
     @property
-    def pair_offsets(self) -> Integers:
-        """Where the rows of each distinct user-item pair begin, and the end of the last."""
-        return np.flatnonzero(self._starts_pair())
+    def offsets(self) -> Integers:
+        """The rows of user i run from offsets[i] up to offsets[i + 1]."""
+        return self.columns["offsets"]
+
+    @property
+    def item_codes(self) -> Codes:
+        """The position of each row's item."""
+        return self.columns["item_codes"]
 
     @cached_property
-    def weights(self) -> Rows:
-        """Each user's distinct items, with the latest rating, else log(1 + total count), else 1."""
-        ratings = self.ratings
-        values: Floats
-        items = self.item_codes[self.pair_offsets[:-1]] if self.has_repeats else self.item_codes
-        if ratings is not None and self.has_repeats:
-            latest = np.ones(len(self))
-            if self.times is not None:
-                keys = sort_keys(self.times)
-                last = np.repeat(self._per_pair(np.maximum, keys), np.diff(self.pair_offsets))
-                latest[keys != last] = 0
-            values = self._per_pair(np.add, ratings * latest) / self._per_pair(np.add, latest)
-        elif ratings is not None:
-            values = ratings
-        elif self.counts is not None:
-            values = np.log1p(self._per_pair(np.add, self.counts))
-        else:
-            values = np.ones(len(items))
-        return Rows.from_offsets(self._distinct_offsets, items, values)
+    def weights(self) -> LazyRows:
+        """Each user's distinct items, with the weight that scoring gives them.
+
+        That is the latest rating, else log(1 + total count), else 1 + log(number of rows).
+        """
+        return self._derived.weights if self._derived else self.columns.weights()
 
     @cached_property
     def popularity(self) -> Integers:
         """The number of distinct users of each item."""
-        items = self.weights.columns if self.has_repeats else self.item_codes
-        return _arrays.tally(items, len(self.item_index))
+        items = self.weights.whole().columns if self.columns.has_repeats else self.item_codes
+        return _arrays.tally(items, len(self.item_vocabulary))
 
     @cached_property
     def by_popularity(self) -> Codes:
         """The items that anyone has: most users first, then by id."""
+        if self._derived:
+            return np.asarray(self._derived.by_popularity)
         order = np.argsort(-self.popularity, kind="stable").astype(np.int32)
         return order[: np.count_nonzero(self.popularity)]
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all ids and rows, whatever order they came in."""
-        ids = *self.user_index.encoded, *self.item_index.encoded
-        values = self.rating_levels, self.rating_codes, self.times, self.counts
-        return fingerprint_of(*ids, self.offsets, self.item_codes, *values)
+        if self._derived:
+            return self._derived.fingerprint
+        names = "offsets", "item_codes", "rating_levels", "rating_codes", "times", "counts"
+        ids = *self.user_vocabulary.encoded, *self.item_vocabulary.encoded
+        return fingerprint_of(*ids, *map(self.columns.get, names))
 
-    def weights_of(self, positions: Array) -> Rows:
-        return self.weights.select(positions)
+    def of_users(self, positions: Array) -> "Interactions":
+        """The users at these ascending positions, over the same items."""
+        offsets, rows = _arrays.concat_ranges(self.offsets[positions], self.offsets[positions + 1])
+        users, columns = self.user_vocabulary.only(positions), self.columns.subset(rows, offsets)
+        return assemble(users, self.item_vocabulary, columns, self.source)
 
-    def weights_over(self, items: Ids) -> Rows:
-        """`weights` as positions among other items, without those that are not there."""
-        if items is self.item_index:
-            return self.weights
-        columns = items.match(self.item_index)[self.weights.columns]
-        return self.weights._replace(columns=columns).where(columns >= 0)
-
-    def weights_named_by(self, neighbors: Rows) -> Rows:
-        """`weights`, of which only the rows that `neighbors` names will be read."""
-        return self.weights
-
-    def pair_times(self, reduction: np.ufunc) -> Array:
-        """The first (`np.minimum`) or last time of each entry of `weights`."""
-        if self.times is None:
-            raise ValueError("this needs times, and the data has none")
-        return self._per_pair(reduction, self.times)
-
-    @property
-    def _distinct_offsets(self) -> Integers:
-        return (
-            offsets_of_kept(self.offsets, self.pair_offsets) if self.has_repeats else self.offsets
+    def _only(self, rows: Integers) -> "Interactions":
+        # Only the users from the first row's to the last's matter: for a history, just one.
+        first, last = self.offsets.searchsorted(rows[[0, -1]], "right") - 1 if len(rows) else (0, 0)
+        offsets = offsets_of_kept(self.offsets[first : last + 2], rows)
+        used = np.flatnonzero(np.diff(offsets))
+        users, columns = (
+            first + used,
+            self.columns.subset(rows, np.append(offsets[used], len(rows))),
         )
-
-    def _starts_pair(self) -> Array:
-        starts = np.ones(len(self) + 1, bool)
-        np.not_equal(self.item_codes[1:], self.item_codes[:-1], out=starts[1:-1])
-        starts[self.offsets] = True
-        return starts
-
-    def _per_pair(self, reduction: np.ufunc, column: Array) -> Array:
-        return reduction.reduceat(column, self.pair_offsets[:-1]) if self.has_repeats else column
+        items, item_codes = _arrays.factorize(columns["item_codes"].astype(np.int64))
+        vocabularies = self.user_vocabulary.only(users), self.item_vocabulary.only(items)
+        return assemble(*vocabularies, columns.changed(item_codes=item_codes), self.source)
 
 
-def _used(index: Ids, codes: Codes) -> tuple[Ids, Codes]:
-    used, new_codes = _arrays.factorize(codes.astype(np.int64))
-    return Ids(index.take(used), index.role), new_codes
+def assemble(
+    users: Vocabulary,
+    items: Vocabulary,
+    columns: Columns,
+    source: Source | None = None,
+    derived: Derived | None = None,
+) -> Interactions:
+    """`Interactions` from parts that are already encoded and sorted."""
+    data = Interactions.__new__(Interactions)
+    data.user_vocabulary, data.item_vocabulary, data.columns = users, items, columns
+    data.source, data._derived = source, derived
+    return data
 
 
 def check_interactions(data: object) -> Interactions:
     if not isinstance(data, Interactions):
-        raise TypeError(
+        raise InputTypeError(
             f"expected Interactions, not {type(data).__name__}; make them with read_interactions, "
             "Interactions.from_frame or Interactions.from_sparse"
         )
     return data
+
+
+def require_times(data: Interactions, purpose: str) -> Array:
+    if data.times is None:
+        raise InputError(f"{purpose} needs times, and the data has none")
+    return data.times
+
+
+def days_of(data: Interactions, purpose: str) -> Floats:
+    """The time of each row, in days."""
+    return in_days(require_times(data, purpose), data.columns.time_unit)
+
+
+def counts_days(data: Interactions) -> bool:
+    """Whether the data has times of a known unit."""
+    return data.times is not None and unit_of(data.times, data.columns.time_unit) is not None
+
+
+def weights_over(data: Interactions, items: Vocabulary) -> SparseRows:
+    """`data.weights` as positions among other items, without those that are not there."""
+    weights = data.weights.whole()
+    if items is data.item_vocabulary:
+        return weights
+    return weights.renumber(items.match(data.item_vocabulary))
+
+
+def _checked_rows(
+    size: int, items: Codes, ratings: Any = None, times: Any = None, counts: Any = None
+) -> dict[str, Array]:
+    by_row = {"items": items}
+    if ratings is not None:
+        by_row["ratings"] = number_column(ratings, "ratings")
+    if times is not None:
+        by_row["times"] = time_column(times)
+    if counts is not None:
+        by_row["counts"] = count_column(counts)
+    for name, column in by_row.items():
+        if len(column) != size:
+            raise InputError(f"users has {size:,} entries but {name} has {len(column):,}")
+    return {"item_codes": by_row.pop("items"), **by_row}

@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from lcsrec._core.errors import InputError
+from lcsrec._core.ids import Coded
+from lcsrec._core.vocabulary import encode_ids
+from lcsrec._tables import cells
+from lcsrec._tables.columns import Column
+from lcsrec._tables.tables import Table, open_table
 from lcsrec._types import FilePath, Id
-from lcsrec.data import cells
-from lcsrec.data.columns import Column
 from lcsrec.data.features import ItemFeatures
-from lcsrec.data.ids import Coded, encode_ids
 from lcsrec.data.interactions import Interactions
-from lcsrec.data.tables import Table, open_table
+from lcsrec.data.source import Source
 from lcsrec.data.values import split_features
 
 
@@ -23,6 +26,7 @@ def read_interactions(
     sep: str | None = None,
     encoding: str | None = None,
     time_format: str | None = None,
+    time_unit: str | None = None,
     text_ids: bool = False,
 ) -> Interactions:
     """Read interactions from delimited text, JSON Lines or Parquet, gzipped or not.
@@ -37,6 +41,8 @@ def read_interactions(
         Found from the file by default.
     time_format : str, optional
         In the codes of ``strptime``, for dates that are ambiguous or unusual.
+    time_unit : str, optional
+        As in `Interactions`.
     text_ids : bool
         Keep ids as text even where they look like numbers.
 
@@ -46,19 +52,13 @@ def read_interactions(
     >>> read_interactions(file)
     <Interactions: 1 rows, 1 users, 1 items, ratings>
     """
-    named = {"user": user, "item": item, "rating": rating, "count": count, "time": time}
-    return described_interactions(path, named, sep, encoding, time_format, text_ids)[0]
-
-
-def described_interactions(
-    path: FilePath,
-    named: dict[str, Column],
-    sep: str | None,
-    encoding: str | None,
-    time_format: str | None,
-    text_ids: bool,
-) -> tuple[Interactions, str]:
-    """The interactions, and a line that tells which columns they came from."""
+    named: dict[str, Any] = {
+        "user": user,
+        "item": item,
+        "rating": rating,
+        "count": count,
+        "time": time,
+    }
     with open_table(path, named, sep, encoding) as table:
         roles = _with_rows(table).roles
         columns: dict[str, Any] = {
@@ -72,7 +72,11 @@ def described_interactions(
             columns["counts"] = cells.read_numbers(table, roles["count"][0], "count")
         if roles["time"]:
             columns["times"] = cells.read_times(table, roles["time"], time_format)
-    return Interactions(**columns), table.describe()
+    data = Interactions(**columns, time_unit=time_unit)
+    options = named | {"sep": sep, "encoding": encoding, "time_format": time_format}
+    options |= {"time_unit": time_unit, "text_ids": text_ids or None}
+    data.source = _source(table, options)
+    return data
 
 
 def read_features(
@@ -101,9 +105,12 @@ def read_features(
             cells.read_coded(table, table.text(roles["feature"][0]))
         )
     items = Coded(items.values, items.codes[rows]) if isinstance(items, Coded) else items[rows]
-    return ItemFeatures(
+    read = ItemFeatures(
         items, Coded(values if text_ids else cells.as_integers_if_all(values), codes)
     )
+    options = {"item": item, "feature": feature, "sep": sep, "encoding": encoding}
+    read.source = _source(table, options | {"text_ids": text_ids or None})
+    return read
 
 
 def read_titles(
@@ -131,7 +138,13 @@ def read_titles(
     return {id_: text for id_, text in pairs if text}
 
 
+def _source(table: Table, options: dict[str, Any]) -> Source:
+    columns = {role: [table.names[i] for i in places] for role, places in table.roles.items()}
+    given = {name: value for name, value in options.items() if value is not None}
+    return Source(columns, given, table.describe())
+
+
 def _with_rows(table: Table) -> Table:
     if table.first_row("true") is None:
-        raise ValueError("the table has no rows")
+        raise InputError("the table has no rows")
     return table

@@ -2,19 +2,19 @@
 
 import csv
 import io
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lcsrec._checks import one_of
-from lcsrec._extras import new_figure
+from lcsrec._core.atomic import replacing
+from lcsrec._core.checks import one_of
+from lcsrec._core.extras import new_figure, new_frame
+from lcsrec._tables.exports import as_spreadsheet_text, check_table_target, suffix_of
 from lcsrec._types import FilePath
-from lcsrec.data.atomic import replacing
-from lcsrec.data.exports import as_spreadsheet_text, check_table_target, suffix_of
-from lcsrec.evaluation.metrics import METRICS
+from lcsrec.evaluation.formats import render
 from lcsrec.evaluation.report import Report
+from lcsrec.metrics import METRICS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,25 +22,6 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 RESULT_SUFFIXES = (".csv", ".md", ".tex")
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": "$<$",
-    ">": "$>$",
-    "|": "$|$",
-    "[": "{[}",
-    "*": "{*}",
-}
-_LATEX |= {mark: "\\" + mark for mark in "&%$#_{}"}
-_LATEX |= {
-    "δ": r"$\delta$",
-    "γ": r"$\gamma$",
-    "τ": r"$\tau$",
-    "α": r"$\alpha$",
-    "λ": r"$\lambda$",
-    "±": r"$\pm$",
-}
 
 
 class Results:
@@ -50,10 +31,10 @@ class Results:
     --------
     >>> results = Results({"k": k, "split": s, "ndcg": k + s} for k in (5, 9) for s in (1, 2))
     >>> print(results.mean().to_markdown(1))
-    | k | ndcg |
-    |--:|--:|
-    | 5 | 6.5 |
-    | 9 | 10.5 |
+    |   k |   ndcg |
+    |----:|-------:|
+    |   5 |    6.5 |
+    |   9 |   10.5 |
     >>> results.best()
     {'k': 9, 'ndcg': 10.5}
     """
@@ -100,19 +81,13 @@ class Results:
         if "split" not in self.columns:
             return self
         metrics = [name for name in self.columns if _is_metric(name)]
-        return Results(
-            dict(setting)
-            | dict(
-                zip(
-                    metrics,
-                    np.array([[row[m] for m in metrics] for row in rows], float)
-                    .mean(axis=0)
-                    .tolist(),
-                    strict=True,
-                )
+        means = []
+        for setting, rows in self._groups(self._options()).items():
+            values = np.array([[row[name] for name in metrics] for row in rows], float)
+            means.append(
+                dict(setting) | dict(zip(metrics, values.mean(axis=0).tolist(), strict=True))
             )
-            for setting, rows in self._groups(self._options()).items()
-        )
+        return Results(means)
 
     def best(self, metric: str = "ndcg") -> Row:
         """The first setting with the highest mean, or for an error the lowest."""
@@ -122,13 +97,10 @@ class Results:
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """As a "pandas", "polars" or "pyarrow" frame. A column that mixes kinds becomes text."""
-        import narwhals
-
         columns = {name: self[name] for name in self.columns}
-        for name, cells in columns.items():
-            if any(isinstance(cell, str) for cell in cells):
-                columns[name] = [None if cell is None else str(cell) for cell in cells]
-        return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+        for name in filter(self._has_text, self.columns):
+            columns[name] = [None if cell is None else str(cell) for cell in columns[name]]
+        return new_frame(columns, backend)
 
     def to_csv(self) -> str:
         text = io.StringIO()
@@ -139,36 +111,21 @@ class Results:
         return text.getvalue()
 
     def to_text(self, digits: int = 4) -> str:
-        lines = self._cells(digits, str)
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        layout = "  ".join(
-            f"{{:{'<>'[right]}{width}}}"
-            for right, width in zip(self._are_numbers(), widths, strict=True)
-        )
-        return "\n".join(layout.format(*line).rstrip() for line in lines)
+        return self._render(digits, "text")
 
     def to_markdown(self, digits: int = 4) -> str:
-        head, *body = (f"| {' | '.join(cells)} |" for cells in self._cells(digits, _as_markdown))
-        rule = "".join("|--:" if right else "|---" for right in self._are_numbers()) + "|"
-        return "\n".join([head, rule, *body])
+        return self._render(digits, "markdown")
 
     def to_latex(self, digits: int = 4) -> str:
         """A tabular for the booktabs package."""
-        cells = self._cells(digits, lambda text: text.translate(str.maketrans(_LATEX)))
-        head, *body = (" & ".join(line) + r" \\" for line in cells)
-        opening = r"\begin{tabular}{" + "".join("lr"[right] for right in self._are_numbers()) + "}"
-        return "\n".join(
-            [opening, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
-        )
+        return self._render(digits, "latex")
 
     def save(self, path: FilePath) -> None:
         """Write .csv, .md or .tex, whole or not at all."""
         check_table_target(path, RESULT_SUFFIXES)
-        render = {".csv": self.to_csv, ".md": self.to_markdown, ".tex": self.to_latex}[
-            suffix_of(path)
-        ]
+        forms = {".csv": self.to_csv, ".md": self.to_markdown, ".tex": self.to_latex}
         with replacing(path) as draft:
-            draft.write_text(render().rstrip("\n") + "\n", "utf-8")
+            draft.write_text(forms[suffix_of(path)]().rstrip("\n") + "\n", "utf-8")
 
     def plot_k(self, metric: str = "ndcg") -> "Figure":
         """A metric against k, with a line for each other setting. Pick a few with `where`."""
@@ -216,22 +173,18 @@ class Results:
             groups.setdefault(tuple((name, row[name]) for name in names), []).append(row)
         return groups
 
-    def _are_numbers(self) -> list[bool]:
-        return [not any(isinstance(cell, str) for cell in self[name]) for name in self.columns]
-
-    def _cells(self, digits: int, escape: Callable[[str], str]) -> list[list[str]]:
+    def _render(self, digits: int, form: str) -> str:
         def text(name: str, cell: Any) -> str:
             if isinstance(cell, float):
                 return f"{cell:.{digits}f}" if _is_metric(name) else f"{cell:.{digits}g}"
-            return "" if cell is None else escape(" ".join(str(cell).split()))
+            return "" if cell is None else str(cell)
 
         body = [[text(name, cell) for name, cell in row.items()] for row in self.rows]
-        return [[text("", name) for name in self.columns], *body]
+        return render(self.columns, body, [not self._has_text(name) for name in self.columns], form)
+
+    def _has_text(self, column: str) -> bool:
+        return any(isinstance(cell, str) for cell in self[column])
 
 
 def _is_metric(column: str) -> bool:
     return column.split("@")[0] in METRICS
-
-
-def _as_markdown(text: str) -> str:
-    return re.sub(r"[\\|*`\[\]<>&$~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", text)

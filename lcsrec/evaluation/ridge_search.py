@@ -1,70 +1,85 @@
 """A greedy search of blends and rating transforms, with each similarity computed once."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lcsrec._core.blas import blas_threads
 from lcsrec._types import Floats
 from lcsrec.data.splits import Split
-from lcsrec.recommenders.relevance import Relevance
-from lcsrec.recommenders.ridge import SAMPLE_ITEMS, SAMPLE_USERS, UserRidge, sample_of
-from lcsrec.recommenders.solvers import Spectrum, Validation, best_alpha
-from lcsrec.similarity.dense import Blend
-
-Part = tuple[Any, float, float]
+from lcsrec.metrics.hits import TestSet
+from lcsrec.recommenders.ridge.alpha import (
+    SAMPLE_USERS,
+    BestAlpha,
+    Spectrum,
+    Validation,
+    best_alpha,
+    sample_of,
+)
+from lcsrec.recommenders.ridge.model import UserRidge, transformed_ratings
+from lcsrec.similarity.base import Similarity
+from lcsrec.similarity.blend import Blend, Part, combine
 
 _TRANSFORMS = {"rating_power": (0.5, 1.5, 2.0), "acclaim": (0.2,)}
 
 
+class _Trial(NamedTuple):
+    parts: list[Part]
+    transforms: dict[str, Any]
+
+
 class RidgeSearch:
+    """Tries each change to the best `UserRidge` so far, and keeps it if it helps."""
+
     def __init__(
         self, splits: list[Split], cutoff: int, relevant: float | None, n_jobs: int | None
     ) -> None:
-        self._is_sampled = len(splits[0].train.user_index) > SAMPLE_USERS
-        relevances = (Relevance(sample_of(train, 0), test, relevant) for train, test in splits)
-        self._validations = [
-            Validation.of(one, SAMPLE_USERS, SAMPLE_ITEMS, 0) for one in relevances
-        ]
+        self._is_sampled = len(splits[0].train.user_vocabulary) > SAMPLE_USERS
+        test_sets = (TestSet(sample_of(train, 0), test, relevant) for train, test in splits)
+        self._validations = [Validation(test_set, 0) for test_set in test_sets]
         # A longer list has more hits, so it tells close settings apart with less noise.
         self._cutoff, self._n_jobs = 2 * cutoff, n_jobs
-        self._matrices: dict[Any, list[Floats]] = {}
+        self._matrices: dict[Similarity, list[Floats]] = {}
         self.trials = 0
 
     def run(self, start: list[Part], additions: list[Part], progress: bool) -> UserRidge:
         from tqdm import tqdm
 
-        changes: list[dict[str, Any]] = []
-        if self._validations[0].relevance.train.weights.values.std():
-            changes += [{name: value} for name, values in _TRANSFORMS.items() for value in values]
-        changes += [{"add": part} for part in additions] + [{"drop": part} for part in start[1:]]
-        best, score, place = self._tried(UserRidge(Blend(start)), None)
-        for change in tqdm(changes, leave=False, disable=not progress):
-            parts = [part for part in best.similarity.parts if part != change.get("drop")]
-            parts += [change["add"]] if "add" in change else []
-            settings = {name: value for name, value in change.items() if name in _TRANSFORMS}
-            trial = self._tried(replace(best, similarity=Blend(parts), **settings), place)
-            if trial[1] > score:
-                best, score, place = trial
-        return replace(best, alpha=None) if self._is_sampled else best
+        changes: list[tuple[dict[str, float], list[Part], list[Part]]] = []  # set, add, drop
+        if self._validations[0].train.weights.whole().values.std():
+            changes += [
+                ({name: value}, [], []) for name in _TRANSFORMS for value in _TRANSFORMS[name]
+            ]
+        changes += [({}, [part], []) for part in additions]
+        changes += [({}, [], [part]) for part in start[1:]]
+        with blas_threads(self._n_jobs, with_scipy=True):
+            best = _Trial(start, {})
+            best_result = self._measure(best, None)
+            for transform, added, dropped in tqdm(changes, leave=False, disable=not progress):
+                parts = [part for part in best.parts if part not in dropped] + added
+                trial = _Trial(parts, best.transforms | transform)
+                result = self._measure(trial, best_result.place)
+                if result.ndcg > best_result.ndcg:
+                    best, best_result = trial, result
+        # The best α for a sample of the users is not that for all of them.
+        alpha = None if self._is_sampled else float(f"{best_result.alpha:.3g}")
+        return UserRidge(Blend(best.parts), alpha, **best.transforms)
 
-    def _tried(self, model: UserRidge, near: int | None) -> tuple[UserRidge, float, int]:
+    def _measure(self, trial: _Trial, near: int | None) -> BestAlpha:
         self.trials += 1
-        blend, validations = model.similarity, self._validations
-        by_split = zip(*(self._matrices_of(part[0]) for part in blend.parts), strict=True)
-        spectra = [
-            Spectrum.of_matrix(
-                blend.combine(matrices), one.users, model.targets(one.relevance.train)[:, one.items]
-            )
-            for one, matrices in zip(validations, by_split, strict=True)
-        ]
-        alpha, score, place = best_alpha(validations, spectra, self._cutoff, near)
-        return replace(model, alpha=float(f"{alpha:.3g}")), score, place
+        blend = Blend(trial.parts)
+        model = UserRidge(blend, **trial.transforms)
+        by_split = zip(*(self._matrices_of(part) for part, _, _ in blend.parts), strict=True)
+        spectra = []
+        for held_out, matrices in zip(self._validations, by_split, strict=True):
+            ratings = transformed_ratings(model, held_out.train)[:, held_out.items]
+            spectra.append(Spectrum.of_matrix(combine(blend, matrices), held_out.users, ratings))
+        return best_alpha(self._validations, spectra, self._cutoff, near)
 
-    def _matrices_of(self, similarity: Any) -> list[Floats]:
+    def _matrices_of(self, similarity: Similarity) -> list[Floats]:
         if similarity not in self._matrices:
             self._matrices[similarity] = [
-                similarity.matrix(one.relevance.train, self._n_jobs).astype(np.float32)
+                similarity.matrix(one.train, self._n_jobs).astype(np.float32)
                 for one in self._validations
             ]
         return self._matrices[similarity]

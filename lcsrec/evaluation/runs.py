@@ -1,26 +1,31 @@
 """Evaluating one model on one split, or on several."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
-from lcsrec._checks import whole_number
+from lcsrec._core.checks import one_of
+from lcsrec._core.errors import InputError
+from lcsrec._core.numeric import ratio
+from lcsrec._core.rows import owners
 from lcsrec._types import Floats
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
-from lcsrec.data.rows import owners
-from lcsrec.data.splits import Split, k_fold
-from lcsrec.evaluation.listing import listing_of
-from lcsrec.evaluation.metrics import LIST_METRICS, RATING_METRICS, Judge, mean_of
+from lcsrec.data.splits import Split
+from lcsrec.evaluation.listing import Contender, listing_of
+from lcsrec.evaluation.protocol import as_splits, checked_cutoffs, checked_test_set, chosen_metrics
 from lcsrec.evaluation.report import Fold, Report
-from lcsrec.recommenders.knn import UserKNN
-from lcsrec.recommenders.relevance import means_by
+from lcsrec.metrics import AVERAGINGS, LIST_METRICS, RATING_METRICS, mean_of, measure
+from lcsrec.metrics.hits import TestSet
+from lcsrec.recommenders.base import Recommender
+from lcsrec.recommenders.user_knn import UserKNN
 
 
 def evaluate(
-    model: Any,
+    model: Contender,
     train: Interactions,
     test: Interactions,
     cutoff: int | Iterable[int] = 5,
@@ -31,6 +36,8 @@ def evaluate(
     averaging: str = "all",
 ) -> Report:
     """Fit a model on `train`, and measure its lists against `test`.
+
+    One of lcsrec's models that is already fitted is left as it is, and a copy is fitted.
 
     Parameters
     ----------
@@ -55,19 +62,17 @@ def evaluate(
     >>> report["ndcg"], report["precision"]
     (1.0, 0.2)
     """
-    return cross_validate(
-        model,
-        [Split(train, test)],
-        cutoff,
-        relevant,
-        features,
-        metrics=metrics,
-        averaging=averaging,
+    if isinstance(model, Recommender) and model.is_fitted:
+        model = replace(model)
+    test_set, cutoffs = (
+        checked_test_set(Split(train, test), relevant, features),
+        checked_cutoffs(cutoff),
     )
+    return Report([_fold(model, test_set, cutoffs, metrics, averaging)], cutoffs, averaging)
 
 
 def cross_validate(
-    model: Any,
+    model: Contender,
     splits: Interactions | Iterable[Split],
     cutoff: int | Iterable[int] = 5,
     relevant: float | None = None,
@@ -77,6 +82,8 @@ def cross_validate(
     averaging: str = "all",
 ) -> Report:
     """As `evaluate`, averaged over splits. Plain data is split by ``k_fold(data, 5)``.
+
+    Each split fits a copy of the model.
 
     Examples
     --------
@@ -88,72 +95,86 @@ def cross_validate(
     """
     cutoffs = checked_cutoffs(cutoff)
     metrics = metrics if isinstance(metrics, str | None) else list(metrics)
-    folds = []
-    for train, test in as_splits(splits):
-        judge = Judge(train, test, relevant, features, averaging)
-        names = judge.chosen(metrics)
-        started = perf_counter()
-        listing = listing_of(model, judge, max(cutoffs))
-        seconds = perf_counter() - started
-        lists = listing.judged(judge, max(cutoffs))
-        values = {
-            f"{name}@{n}": judge.measure(name, lists, n)
-            for n in cutoffs
-            for name in names
-            if name in LIST_METRICS
-        }
-        means = {name: mean_of(value) for name, value in values.items()}
-        if errors := [name for name in names if name in RATING_METRICS]:
-            if hasattr(model, "predict"):
-                for name, (mean, by_user) in _rating_errors(model, judge).items():
-                    if name in errors:
-                        means[name], values[name] = mean, by_user
-            elif metrics is not None:
-                raise ValueError(f"{errors[0]} needs a model with predict(user, item)")
-        folds.append(Fold(judge, listing, means, values, seconds))
-    return Report(folds, cutoffs)
+    folds = [
+        _fold(
+            _copy_of(model),
+            checked_test_set(split, relevant, features),
+            cutoffs,
+            metrics,
+            averaging,
+        )
+        for split in as_splits(splits)
+    ]
+    return Report(folds, cutoffs, averaging)
 
 
-def as_splits(splits: Interactions | Split | Iterable[Split]) -> list[Split]:
-    if isinstance(splits, Interactions):
-        return k_fold(splits)
-    listed: list[Any] = list(splits)
-    if not listed:
-        raise ValueError("there are no splits")
-    return [Split(*listed)] if isinstance(listed[0], Interactions) else listed
+def _copy_of(model: Contender) -> Contender:
+    if isinstance(model, Recommender):
+        return replace(model)
+    try:
+        return model if isinstance(model, Mapping) else copy.deepcopy(model)
+    except TypeError:  # it holds a lock, a connection or the like
+        return copy.copy(model)
 
 
-def checked_cutoffs(cutoff: int | Iterable[int]) -> list[int]:
-    given = cutoff if isinstance(cutoff, Iterable) else [cutoff]
-    cutoffs = sorted({whole_number("cutoff", n, 1) for n in given})
-    if not cutoffs:
-        raise ValueError("there is no cutoff")
-    return cutoffs
+def _fold(
+    model: Contender,
+    test_set: TestSet,
+    cutoffs: list[int],
+    metrics: Iterable[str] | None,
+    averaging: str,
+) -> Fold:
+    one_of("averaging", averaging, AVERAGINGS)
+    names = chosen_metrics(test_set, metrics)
+    errors = [name for name in names if name in RATING_METRICS]
+    if errors and metrics is not None and not hasattr(model, "predict"):
+        raise InputError(f"{errors[0]} needs a model with predict(user, item)")
+    started = perf_counter()
+    listing = listing_of(model, test_set, max(cutoffs))
+    seconds = perf_counter() - started
+    hits = listing.hits(test_set, max(cutoffs))
+    values = {
+        f"{name}@{cutoff}": measure(name, hits.at(cutoff), averaging)
+        for cutoff in cutoffs
+        for name in names
+        if name in LIST_METRICS
+    }
+    means = {name: mean_of(value) for name, value in values.items()}
+    if errors and hasattr(model, "predict"):
+        found = _rating_errors(_predictions(model, test_set), test_set)
+        for name in errors:
+            means[name], values[name] = found[name]
+    skips_seen = isinstance(model, Recommender) and not model.repeat
+    return Fold(test_set, listing, means, values, seconds, skips_seen)
 
 
-def _rating_errors(model: Any, judge: Judge) -> dict[str, tuple[float, Floats]]:
-    """Each over all test pairs, and over each user's."""
-    train = judge.train
-    offsets, items, ratings = judge.test.weights.packed()
-    users, items = owners(offsets), train.item_index.match(judge.test.item_index)[items]
-    known = (judge.in_training[users] >= 0) & (items >= 0)
-    ids = (
-        train.user_index.take(judge.in_training[users[known]]),
-        train.item_index.take(items[known]),
-    )
-    errors = np.full(len(users), np.nan)
+def _predictions(model: object, test_set: TestSet) -> Floats:
+    """For each test pair; NaN where the training data lacks its user or its item."""
+    train, test = test_set.train, test_set.test
+    offsets, items, _ = test.weights.whole().packed()
+    users = test_set.in_training[owners(offsets)]
+    items = train.item_vocabulary.match(test.item_vocabulary)[items]
+    known = (users >= 0) & (items >= 0)
+    user_ids, item_ids = train.user_ids[users[known]], train.item_ids[items[known]]
+    predictions = np.full(len(users), np.nan)
     if isinstance(model, UserKNN):
-        errors[known] = model.predict(*ids)
-    else:
-        errors[known] = list(map(model.predict, ids[0].tolist(), ids[1].tolist()))
-    errors = np.abs(errors - ratings)
-    made = ~np.isnan(errors)
-    counts = np.bincount(users, made)
+        predictions[known] = model.predict(user_ids, item_ids)
+    elif hasattr(model, "predict"):
+        predictions[known] = list(map(model.predict, user_ids.tolist(), item_ids.tolist()))
+    return predictions
+
+
+def _rating_errors(predictions: Floats, test_set: TestSet) -> dict[str, tuple[float, Floats]]:
+    """Each over all test pairs, and over each user's."""
+    offsets, _, ratings = test_set.test.weights.whole().packed()
+    errors, users = np.abs(predictions - ratings), owners(offsets)
+    is_made = ~np.isnan(errors)
+
+    def by_user(values: Floats) -> Floats:
+        return ratio(np.bincount(users, np.nan_to_num(values)), np.bincount(users, is_made), np.nan)
+
     return {
-        "rmse": (
-            mean_of(errors**2) ** 0.5,
-            np.sqrt(means_by(np.bincount(users, np.nan_to_num(errors) ** 2), counts)),
-        ),
-        "mae": (mean_of(errors), means_by(np.bincount(users, np.nan_to_num(errors)), counts)),
-        "predicted": (float(made.mean()), counts / np.diff(offsets)),
+        "rmse": (mean_of(errors**2) ** 0.5, np.sqrt(by_user(errors**2))),
+        "mae": (mean_of(errors), by_user(errors)),
+        "predicted": (float(is_made.mean()), np.bincount(users, is_made) / np.diff(offsets)),
     }

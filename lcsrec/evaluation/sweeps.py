@@ -4,29 +4,38 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcsrec._checks import finite_number, one_of, whole_number
-from lcsrec._types import Check
-from lcsrec._workers import Block, Workers
+from lcsrec._core import memory
+from lcsrec._core.checks import finite_number, limit, one_of, whole_number
+from lcsrec._core.errors import InputError, InputTypeError
+from lcsrec._core.parallel import for_rows
+from lcsrec._core.rows import SparseRows
+from lcsrec._core.topk import TopLists, TopN, WeightedSum, dense_top
+from lcsrec._types import Floats
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
-from lcsrec.data.rows import Rows
 from lcsrec.data.splits import Split
-from lcsrec.evaluation.metrics import LIST_METRICS, Judge, mean_of
+from lcsrec.evaluation.protocol import as_splits, checked_cutoffs, checked_test_set, chosen_metrics
 from lcsrec.evaluation.results import Results, Row
-from lcsrec.evaluation.runs import as_splits, checked_cutoffs
-from lcsrec.similarity.dense import top_by_blocks
-from lcsrec.similarity.engine import Output
-from lcsrec.similarity.lcs import LCSSearch, LCSSimilarity
-from lcsrec.similarity.protocol import Similarity
-from lcsrec.similarity.selection import Selection
+from lcsrec.lcs.scoring import Scoring
+from lcsrec.metrics import AVERAGINGS, LIST_METRICS, mean_of, measure
+from lcsrec.metrics.hits import TestSet
+from lcsrec.ranking.neighbors import aligned
+from lcsrec.recommenders.user_knn import list_cost
+from lcsrec.similarity.base import FindsNeighbors
+from lcsrec.similarity.lcs import LCSSearch, LCSSimilarity, scoring_of
 
 _MOST_SHARED_CELLS = 1 << 28  # beyond 1 GB of lengths, each variant gets a top-k pass of its own
-_OF_SEQUENCES = ("symbols", "delta", "order", "preference", "max_length")
+_OF_SEQUENCES = ("symbols", "delta", "order", "preference", "max_length", "ties")
 _OF_LENGTHS = ("confidence", "normalization")
+
+
+class _Combination(NamedTuple):
+    labels: Row  # as the table shows them
+    settings: Row
 
 
 def sweep(
@@ -34,7 +43,7 @@ def sweep(
     k: Iterable[int] = (5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100),
     *,
     q: Iterable[float] = (1,),
-    others: Mapping[str, Similarity] | None = None,
+    others: Mapping[str, FindsNeighbors] | None = None,
     cutoff: int | Iterable[int] = 5,
     relevant: float | None = None,
     features: ItemFeatures | None = None,
@@ -70,10 +79,11 @@ def sweep(
     ['delta', 'normalization', 'k', 'ndcg', 'coverage']
     """
     one_of("fill", fill, ["popular", None])
-    cuts = tuple(sorted({min(whole_number("k", cut), 2**31) for cut in _listed(k)}))
+    one_of("averaging", averaging, AVERAGINGS)
+    cuts = tuple(sorted({limit("k", whole_number("k", cut)) for cut in _listed(k)}))
     powers = [finite_number("q", power, 0) for power in _listed(q)]
     if not cuts:
-        raise ValueError("k needs at least one value")
+        raise InputError("k needs at least one value")
     for name in grid:
         one_of("a setting to sweep", name, _OF_SEQUENCES + _OF_LENGTHS)
     bases, variants = _combinations(grid, _OF_SEQUENCES), _combinations(grid, _OF_LENGTHS)
@@ -84,21 +94,22 @@ def sweep(
         one_of("a sweep's metric", name, LIST_METRICS)
 
     def steps() -> Iterator[list[Row]]:
-        for number, (train, test) in enumerate(splits, 1):
-            judge = Judge(train, test, relevant, features, averaging)
-            scorer = _Scorer(judge, judge.chosen(metrics), cutoffs, cuts, powers, fill, n_jobs)
-            for labels, settings in bases:
+        for number, split in enumerate(splits, 1):
+            test_set = checked_test_set(split, relevant, features)
+            names, train = chosen_metrics(test_set, metrics), test_set.train
+            scorer = _Scorer(test_set, names, averaging, cutoffs, cuts, powers, fill, n_jobs)
+            named = {"similarity": "LCS"} if others else {}
+            for base in bases:
                 passes = _lcs_neighbors(
-                    LCSSimilarity(**settings), variants, train, cuts[-1], n_jobs
+                    LCSSimilarity(**base.settings), variants, train, cuts[-1], n_jobs
                 )
-                for (more, _), found in zip(variants, passes, strict=True):
-                    named = {"similarity": "LCS"} if others else {}
-                    yield scorer.rows(found, named | labels | more, number)
+                for variant, found in zip(variants, passes, strict=True):
+                    yield scorer.rows(found, named | base.labels | variant.labels, number)
             for name, similarity in (others or {}).items():
-                found = (
-                    similarity.neighbors(train, cuts[-1], n_jobs).aligned_to(train.user_index).rows
+                other = aligned(
+                    similarity.neighbors(train, cuts[-1], n_jobs), train.user_vocabulary
                 )
-                yield scorer.rows(found, {"similarity": name}, number)
+                yield scorer.rows(other.encoded.rows.whole(), {"similarity": name}, number)
 
     from tqdm import tqdm
 
@@ -112,96 +123,87 @@ def _listed(values: Any) -> list[Any]:
     return [values] if is_one else list(values)
 
 
-def _combinations(grid: dict[str, Any], names: tuple[str, ...]) -> list[tuple[Row, Row]]:
-    """The labels and the settings of each."""
-    axes = {}
-    for name in (name for name in names if name in grid):
+def _combinations(grid: dict[str, Any], names: tuple[str, ...]) -> list[_Combination]:
+    combinations = [_Combination({}, {})]
+    for name in filter(grid.__contains__, names):
         values = grid[name]
         if isinstance(values, Mapping):
-            axes[name] = list(values.items())
+            labelled = list(values.items())
         else:
-            axes[name] = [(value, value) for value in _listed(values)]
-            if any(callable(value) or isinstance(value, ItemFeatures) for value, _ in axes[name]):
-                raise TypeError(f'features and functions need names: {name}={{"genres": genres}}')
-    return [
-        (
-            {name: pair[0] for name, pair in zip(axes, pairs, strict=True)},
-            {name: pair[1] for name, pair in zip(axes, pairs, strict=True)},
-        )
-        for pairs in itertools.product(*axes.values())
-    ]
+            labelled = [(value, value) for value in _listed(values)]
+            if any(callable(value) or isinstance(value, ItemFeatures) for value, _ in labelled):
+                raise InputTypeError(
+                    f'features and functions need names: {name}={{"genres": genres}}'
+                )
+        combinations = [
+            _Combination(labels | {name: label}, settings | {name: value})
+            for labels, settings in combinations
+            for label, value in labelled
+        ]
+    return combinations
 
 
 def _lcs_neighbors(
     base: LCSSimilarity,
-    variants: list[tuple[Row, Row]],
+    variants: list[_Combination],
     data: Interactions,
     k: int,
     n_jobs: int | None,
-) -> Iterator[Rows]:
-    similarities = [replace(base, **settings) for _, settings in variants]
-    if len(variants) < 2 or len(data.user_index) ** 2 > _MOST_SHARED_CELLS:
-        yield from (similarity.neighbors(data, k, n_jobs).rows for similarity in similarities)
+) -> Iterator[SparseRows]:
+    """For each variant in turn, from one matrix of lengths if that is worth it."""
+    similarities = [replace(base, **variant.settings) for variant in variants]
+    users = len(data.user_vocabulary)
+    if len(variants) < 2 or users**2 > _MOST_SHARED_CELLS or not memory.fits(8 * users**2):
+        yield from (one.neighbors(data, k, n_jobs).encoded.rows.whole() for one in similarities)
         return
-    search = LCSSearch(base, data)
-    lengths = search.engine.matrix(search.problem(), Output(), n_jobs, False)
-    sizes, own = search.targets.collection.lengths, np.arange(len(lengths), dtype=np.int32)
+    index = LCSSearch(base, data).index
+    lengths, own = index.matrix(Scoring(), None, n_jobs), np.arange(users, dtype=np.int32)
 
-    def scores(output: Output, rows: slice) -> Any:
-        return output.normalize(lengths[rows], sizes[rows], sizes)
+    def scores(scoring: Scoring, rows: slice) -> Floats:
+        return scoring.normalize(lengths[rows], index.sizes[rows], index.sizes)
 
     for similarity in similarities:
-        yield top_by_blocks(partial(scores, similarity.output(None)), own, lengths.shape, k, n_jobs)
+        yield dense_top(partial(scores, scoring_of(similarity)), own, (users, users), k, n_jobs)
 
 
 @dataclass(frozen=True)
 class _Scorer:
-    judge: Judge
+    """Measures the user kNN at every k and q, from one set of neighbours."""
+
+    test_set: TestSet
     metrics: list[str]
+    averaging: str
     cutoffs: list[int]
     cuts: tuple[int, ...]
     powers: list[float]
     fill: str | None
     n_jobs: int | None
 
-    def rows(self, neighbors: Rows, labels: Row, split: int) -> list[Row]:
-        judge, rows = self.judge, []
+    def rows(self, neighbors: SparseRows, labels: Row, split: int) -> list[Row]:
+        rows = []
         for power in self.powers:
-            lists = self._lists(neighbors.powered(power))
-            for place, cut in enumerate(self.cuts):
-                judged = judge.judge(
-                    lists.columns[:, place], lists.sizes[:, place], lists.scored[:, place]
-                )
-                means = {
-                    f"{name}@{n}" if len(self.cutoffs) > 1 else name: mean_of(
-                        judge.measure(name, judged, n)
-                    )
-                    for n in self.cutoffs
-                    for name in self.metrics
-                }
-                named = {} if self.powers == [1] else {"q": power}
-                rows.append(labels | named | {"k": cut, "split": split} | means)
+            items, _, sizes, scored = self._lists(neighbors.power(power))
+            named = labels if self.powers == [1] else labels | {"q": power}
+            for place, k in enumerate(self.cuts):
+                hits = self.test_set.mark_hits(items[:, place], sizes[:, place], scored[:, place])
+                row = named | {"k": k, "split": split}
+                for cutoff, name in itertools.product(self.cutoffs, self.metrics):
+                    column = f"{name}@{cutoff}" if len(self.cutoffs) > 1 else name
+                    row[column] = mean_of(measure(name, hits.at(cutoff), self.averaging))
+                rows.append(row)
         return rows
 
-    def _lists(self, neighbors: Rows) -> Any:
-        train, users = self.judge.train, self.judge.in_training
+    def _lists(self, neighbors: SparseRows) -> TopLists:
+        train, users = self.test_set.train, self.test_set.in_training
         known = np.flatnonzero(users >= 0)
-        neighbors, seen = (
-            rows.select(users[known]).placed(known, len(users))
-            for rows in (neighbors, train.weights)
-        )
-        fillers = train.by_popularity[: None if self.fill else 0]
-        selection = Selection(len(train.item_index), self.cutoffs[-1], None, fillers)
-        lists = selection.allocate(len(users), len(self.cuts))
+        neighbors = neighbors.select(users[known]).scatter(known, len(users))
+        fillers = train.by_popularity if self.fill else np.empty(0, np.int32)
+        top = TopN(len(train.item_vocabulary), self.cutoffs[-1], None, fillers)
+        lists, seen = top.allocate(len(users), len(self.cuts)), self.test_set.training_items
 
-        def score(job: None, block: Block, check: Check) -> None:
-            rows = slice(block.first, block.stop)
-            found = selection.from_sums(
-                neighbors.select(rows), train.weights, seen.select(rows), self.cuts, check
-            )
-            lists.put(block.first, found)
+        def score(rows: slice) -> None:
+            sums = WeightedSum(neighbors.select(rows), train.weights.whole())
+            lists.put(rows, top.select_sums(sums, seen.select(rows), self.cuts))
 
-        costs = 3000.0 + 8 * neighbors.sizes * len(train) / len(train.user_index)
-        workers = Workers(self.n_jobs, costs.sum(), local=True)
-        workers.finish(score, None, workers.blocks(costs))
+        for_rows(score, np.full(len(users), list_cost(train, self.cuts[-1])), self.n_jobs)
         return lists

@@ -1,26 +1,28 @@
 """Choosing settings on validation data, and testing only the winner."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcsrec._checks import one_of, whole_number
+from lcsrec._core.checks import one_of, whole_number
 from lcsrec._types import FilePath
 from lcsrec.baselines import Cosine, Popularity
 from lcsrec.data.features import ItemFeatures
-from lcsrec.data.interactions import Interactions
+from lcsrec.data.interactions import Interactions, counts_days
 from lcsrec.data.splits import Split, hold_out, last_n, time_cut
+from lcsrec.evaluation.protocol import refuse_leak
 from lcsrec.evaluation.report import Report
 from lcsrec.evaluation.results import Results
-from lcsrec.evaluation.ridge_search import Part, RidgeSearch
+from lcsrec.evaluation.ridge_search import RidgeSearch
 from lcsrec.evaluation.runs import cross_validate, evaluate
 from lcsrec.evaluation.sweeps import sweep
-from lcsrec.recommenders import ridge
 from lcsrec.recommenders.base import Recommender
-from lcsrec.recommenders.knn import UserKNN
+from lcsrec.recommenders.ridge.model import default_blend
 from lcsrec.recommenders.settings_files import save_settings
+from lcsrec.recommenders.user_knn import UserKNN
+from lcsrec.similarity.blend import Part
 from lcsrec.similarity.lcs import LCSSimilarity
 
 SPLITS = ("random", "time", "last")
@@ -35,7 +37,7 @@ _TIME_OPTIONS: tuple[tuple[dict[str, Any], ...], ...] = (
 
 
 class Choice(NamedTuple):
-    model: Any
+    model: Recommender
     ndcg: float
 
 
@@ -50,7 +52,7 @@ class Tuner:
     progress: bool = False
     trials: int = field(default=0, init=False)
 
-    def score(self, model: Any) -> Choice:
+    def score(self, model: Recommender) -> Choice:
         self.trials += 1
         report = cross_validate(
             replace(model, n_jobs=self.n_jobs),
@@ -61,7 +63,7 @@ class Tuner:
         )
         return Choice(model, report["ndcg"])
 
-    def best_of(self, models: Iterator[Any] | list[Any], *known: Choice) -> Choice:
+    def best_of(self, models: Iterable[Recommender], *known: Choice) -> Choice:
         return max([*known, *map(self.score, models)], key=lambda choice: choice.ndcg)
 
     def knn(self, features: ItemFeatures | None = None) -> Choice:
@@ -69,27 +71,34 @@ class Tuner:
         data = self.splits[0].train
         symbols = {"item": "item"} | ({} if features is None else {"features": features})
         grid: dict[str, Any] = {"delta": [None], "preference": [None], "order": ["item"]}
-        if data.rating_levels is not None:
+        if "ratings" in data.roles:
             grid |= {"delta": [None, *_deltas(data)], "preference": [None, "mean"]}
         if data.times is not None:
             grid["order"] = ["item", "time"]
-        best = self._swept([30, 100], [1], symbols=symbols, normalization=["sim2", "sim3"], **grid)
+        best = self._best_of_sweep(
+            [30, 100], [1], symbols=symbols, normalization=["sim2", "sim3"], **grid
+        )
         settings: dict[str, Any] = {name: best[name] for name in grid}
         settings["symbols"] = symbols[best["symbols"]]
         grid = {name: {"best": value} for name, value in settings.items()}
-        best = self._swept(_KS, _QS, normalization=["sim1", "sim2", "sim3", "sim4", "sim5"], **grid)
+        best = self._best_of_sweep(
+            _KS, _QS, normalization=["sim1", "sim2", "sim3", "sim4", "sim5"], **grid
+        )
         similarity = LCSSimilarity(**settings, normalization=best["normalization"])
         return Choice(UserKNN(similarity, best["k"], q=best["q"]), best["ndcg"])
 
     def cosine_knn(self) -> Choice:
         cosines = {"ratings": Cosine(), "binary": Cosine(binary=True)}
-        best = self._swept(_KS, (1, 2, 3, 4), symbols=[], others=cosines)
+        best = self._best_of_sweep(_KS, (1, 2, 3, 4), symbols=[], others=cosines)
         return Choice(UserKNN(cosines[best["similarity"]], best["k"], q=best["q"]), best["ndcg"])
 
     def timed(self, best: Choice) -> Choice:
         """Adds each kind of time option to a kNN model in turn, if it helps."""
         for options in _TIME_OPTIONS:
+            if "decay" in options[0] and not counts_days(self.splits[0].train):
+                continue
             model = best.model
+            assert isinstance(model, UserKNN)
             best = self.best_of([with_options(model, **option) for option in options], best)
         return best
 
@@ -101,7 +110,7 @@ class Tuner:
         """`parts` is a blend to start from, and what to try adding to it."""
         data = self.splits[0].train
         start, additions = parts or (
-            list(ridge.default_blend(data).parts),
+            list(default_blend(data).parts),
             _additions(data, features),
         )
         search = RidgeSearch(self.splits, self.cutoff, self.relevant, self.n_jobs)
@@ -109,7 +118,7 @@ class Tuner:
         self.trials += search.trials - 1
         return self.score(model)
 
-    def _swept(self, k: Any, q: Any, **grid: Any) -> dict[str, Any]:
+    def _best_of_sweep(self, k: Iterable[int], q: Iterable[float], **grid: Any) -> dict[str, Any]:
         results = sweep(
             self.splits,
             k,
@@ -126,7 +135,10 @@ class Tuner:
 
 @dataclass(frozen=True, repr=False)
 class Tuning:
-    """`model` is the winner and `knn` the best plain kNN, both ready to fit on all the data."""
+    """`model` is the winner and `knn` the best plain kNN, both ready to fit on all the data.
+
+    See `tune` for an example.
+    """
 
     model: Recommender
     knn: UserKNN
@@ -187,6 +199,7 @@ def tune(
     """
     divide = splitter(split, whole_number("cutoff", cutoff, 1))
     train, test = divide(data, seed) if isinstance(data, Interactions) else data
+    refuse_leak(train, test)  # now, and not after the search
     tuner = Tuner(validation_splits(train, split, cutoff, seed), cutoff, relevant, n_jobs, progress)
     winner = knn = tuner.knn(features)
     if split != "random":
@@ -206,13 +219,14 @@ def tune(
         )
         for name, choice in choices.items()
     }
+    assert isinstance(knn.model, UserKNN)
     return Tuning(
         winner.model, knn.model, {name: c.ndcg for name, c in choices.items()}, reports, trials
     )
 
 
 def validation_splits(train: Interactions, split: str, n: int, seed: int) -> list[Split]:
-    count = np.clip(_VALIDATED_USERS // len(train.user_index), 1, _MOST_VALIDATIONS)
+    count = np.clip(_VALIDATED_USERS // len(train.user_vocabulary), 1, _MOST_VALIDATIONS)
     return [
         splitter(split, n)(train, seed + more) for more in range(count if split == "random" else 1)
     ]
@@ -223,7 +237,7 @@ def splitter(name: str, n: int, share: float = 0.2) -> Callable[[Interactions, i
     return {
         "random": lambda data, seed: hold_out(data, share, seed=seed),
         "time": lambda data, seed: time_cut(data, share),
-        "last": lambda data, seed: last_n(data, n, seed=seed),
+        "last": lambda data, seed: last_n(data, n),
     }[name]
 
 
@@ -235,13 +249,13 @@ def with_options(model: UserKNN, max_length: int | None = None, **options: Any) 
 
 def _deltas(data: Interactions) -> list[float]:
     """Equal ratings, and those within about one star of five."""
-    span = 0 if data.rating_levels is None else np.ptp(data.rating_levels)
+    span = np.ptp(data.columns["rating_levels"])
     return [0.0, float(f"{span / 4.5:.1g}")] if span else []
 
 
 def _additions(data: Interactions, features: ItemFeatures | None) -> list[Part]:
     parts = []
-    if data.rating_levels is not None:
+    if "ratings" in data.roles:
         parts.append((LCSSimilarity(preference="mean"), 0.5))
         parts += [(LCSSimilarity(delta=delta), 0.5) for delta in _deltas(data)[1:]]
     if data.times is not None:

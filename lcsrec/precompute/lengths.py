@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lcsrec._checks import whole_number
+from lcsrec._core.checks import whole_number
+from lcsrec._core.errors import StoreError
+from lcsrec._core.topk import dense_matrix, dense_top
+from lcsrec._store import Store
 from lcsrec._types import Array, FilePath, Floats, Id
-from lcsrec.data.store import Store, StoreError
-from lcsrec.similarity.dense import matrix_by_blocks, top_by_blocks
-from lcsrec.similarity.lcs import LCSSimilarity
-from lcsrec.similarity.neighbors import Neighbors
-from lcsrec.similarity.origin import Origin, stored_axes
+from lcsrec.ranking.neighbors import Neighbors
+from lcsrec.ranking.saved import open_provenance
+from lcsrec.similarity.lcs import LCSSimilarity, scoring_of
 
 
 class LengthMatrix:
@@ -30,26 +31,26 @@ class LengthMatrix:
     [(2, 1.0)]
     """
 
-    def __init__(self, store: Store) -> None:
-        if "lengths" not in store or store.content.get("shard"):
+    def __init__(self, path: FilePath) -> None:
+        store = Store(path)
+        if "lengths" not in store or store.manifest.shard:
             raise StoreError(f"the store {store.path} holds no whole matrix of lengths")
-        self.user_index = stored_axes(store)[1]
-        self.origin = Origin.of_store(store)
-        count = len(self.user_index)
+        self._users, self._provenance = store.ids("users", "user"), open_provenance(store)
+        count = len(self._users)
         self._lengths = store.array("lengths", shape=(count, count))
         self._sizes = store.array("sequences.sizes", np.int32, (count,))
 
     @classmethod
     def load(cls, path: FilePath) -> "LengthMatrix":
-        return cls(Store(path))
+        return cls(path)
 
     @property
     def user_ids(self) -> Array:
-        return self.user_index.array
+        return self._users.array
 
     def lengths(self, users: Iterable[Id] | None = None) -> Array:
         """All lengths, memory-mapped, or the rows of `users` as listed."""
-        return self._lengths.whole() if users is None else self._rows(self._positions(users))
+        return np.asarray(self._lengths) if users is None else self._rows(self._positions(users))
 
     def matrix(
         self,
@@ -61,10 +62,8 @@ class LengthMatrix:
     ) -> Floats:
         """As `LCSSimilarity.matrix`."""
         similarity, positions = self._similarity(normalization, confidence), self._positions(users)
-        shape = len(positions), len(self.user_index)
-        return matrix_by_blocks(
-            lambda rows: self._scores(similarity, positions[rows]), shape, n_jobs
-        )
+        shape = len(positions), len(self._users)
+        return dense_matrix(lambda rows: self._scores(similarity, positions[rows]), shape, n_jobs)
 
     def neighbors(
         self,
@@ -77,8 +76,8 @@ class LengthMatrix:
     ) -> Neighbors:
         """As `LCSSimilarity.neighbors`."""
         similarity, own = self._similarity(normalization, confidence), self._positions(None)
-        k, users = whole_number("k", k), self.user_index
-        found = top_by_blocks(
+        k = whole_number("k", k)
+        found = dense_top(
             lambda rows: self._scores(similarity, own[rows]),
             own,
             (len(own), len(own)),
@@ -86,10 +85,14 @@ class LengthMatrix:
             n_jobs,
             progress,
         )
-        return Neighbors(users, users, found, replace(self.origin, similarity=similarity, k=k))
+        provenance = replace(
+            self._provenance, similarity=similarity, k=k, bounded=similarity.is_bounded
+        )
+        return Neighbors(None, self._users, found, provenance)
 
     def _similarity(self, normalization: str | None, confidence: int | None) -> LCSSimilarity:
-        stored: LCSSimilarity = self.origin.similarity
+        stored = self._provenance.similarity
+        assert isinstance(stored, LCSSimilarity)
         return replace(
             stored,
             normalization=stored.normalization if normalization is None else normalization,
@@ -97,17 +100,15 @@ class LengthMatrix:
         )
 
     def _positions(self, users: Iterable[Id] | None) -> Array:
-        return (
-            self.user_index.subset(None)[1] if users is None else self.user_index.positions(users)
-        )
+        return np.arange(len(self._users)) if users is None else self._users.positions(users)
 
     def _rows(self, positions: Array) -> Array:
-        starts = positions.astype(np.int64) * len(self.user_index)
-        self._lengths.check(starts, starts + len(self.user_index))
-        rows = self._lengths.unchecked.reshape(self._lengths.shape)[positions]
+        width = len(self._users)
+        starts = positions.astype(np.int64) * width
+        rows = self._lengths.checked(starts, starts + width).reshape(width, width)[positions]
         self._lengths.release()
         return rows
 
     def _scores(self, similarity: LCSSimilarity, positions: Array) -> Floats:
-        sizes = self._sizes.whole()
-        return similarity.output(None).normalize(self._rows(positions), sizes[positions], sizes)
+        sizes = np.asarray(self._sizes)
+        return scoring_of(similarity).normalize(self._rows(positions), sizes[positions], sizes)

@@ -1,77 +1,89 @@
-"""What every model shares: fitting, lists for known and new users, filters and filling."""
+"""What every model shares: settings, fitting, lists for known and new users, and filters."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, NamedTuple, Self
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lcsrec._checks import one_of, whole_number
-from lcsrec._types import Array, Check, FilePath, Floats, Id
-from lcsrec._workers import Block, Workers
-from lcsrec.data.draft import Draft, check_store_target, drafting
-from lcsrec.data.exports import FILE_SUFFIXES, suffix_of, write_table
-from lcsrec.data.ids import Ids, as_column
-from lcsrec.data.interactions import Interactions, check_interactions
-from lcsrec.data.rows import Rows
-from lcsrec.data.settings import put_settings, stored_settings
-from lcsrec.data.store import Store, StoreError
-from lcsrec.data.stored import StoredInteractions, put_histories, put_ids
-from lcsrec.data.values import in_days
-from lcsrec.similarity.rankings import Ranking, Rankings, pieces_of
-from lcsrec.similarity.selection import Lists, Selection
+from lcsrec._core.blas import blas_threads
+from lcsrec._core.checks import limit, one_of, whole_number
+from lcsrec._core.errors import InputError, NotSaved, UnknownId
+from lcsrec._core.parallel import MOST_ROWS, Block, Workers, check_n_jobs, cut_blocks
+from lcsrec._core.rows import SparseRows
+from lcsrec._core.settings import Settings, is_users_own
+from lcsrec._core.topk import DENSE_CELLS, Scores, TopLists, TopN, checked_scores
+from lcsrec._core.vocabulary import Vocabulary
+from lcsrec._tables.exports import write_table
+from lcsrec._types import Array, FilePath, Id
+from lcsrec.data.interactions import Interactions, check_interactions, weights_over
+from lcsrec.ranking import files
+from lcsrec.ranking.rankings import Ranking, Rankings
+from lcsrec.recommenders import saving
+from lcsrec.recommenders.batch import UserBatch, one_history, read_alike
+from lcsrec.recommenders.saving import State
 
-_DENSE_CELLS = 1 << 21  # scores held at a time
-
-
-class Request(NamedTuple):
-    """Users to rank items for: known ones by position, or else one new history."""
-
-    positions: Array | None
-    history: Interactions | None
-    weights: Rows  # their items among the training items
-    excluded: Rows
-    selection: Selection
-    today: float | None = None  # the day of the history's last interaction, if it has dates
-
-    def part(self, rows: slice) -> "Request":
-        positions = None if self.positions is None else self.positions[rows]
-        weights, excluded = self.weights.select(rows), self.excluded.select(rows)
-        return self._replace(positions=positions, weights=weights, excluded=excluded)
-
-    def in_parts(self, size: int, rank: Callable[["Request"], Lists]) -> Lists:
-        count = len(self.weights.starts)
-        lists = self.selection.allocate(count)
-        for first in range(0, count, max(1, size)):
-            lists.put(first, rank(self.part(slice(first, first + max(1, size)))))
-        return lists
+_SERVING = ("fill", "repeat", "n_jobs")  # the settings that need no new fit
 
 
 @dataclass(eq=False)
-class Recommender(ABC):
-    """A model. Its fields are its settings.
+class Recommender(Settings, ABC):
+    """A model. Its dataclass fields are its settings, which only `set_params` changes.
+
+    A model of your own writes `score_items`, and `learn` if it has something to learn.
 
     Parameters
     ----------
     fill : "popular" or None
-        Whether a short list is completed with popular unseen items, scored 0 and marked.
+        Whether a short list is completed with popular unseen items, which are marked.
     repeat : bool
         Whether items that the user already has may be recommended again.
     n_jobs : int
         Workers, as in joblib: -1 is every core.
+
+    Examples
+    --------
+    >>> class Rarest(Recommender):
+    ...     def score_items(self, batch):
+    ...         return np.tile(-self.data.popularity, (len(batch), 1))
+    >>> list(Rarest().fit(Interactions([1, 2, 3, 3], list("abbc"))).recommend(1))
+    [('c', -1.0), ('b', -2.0)]
     """
 
     fill: str | None = field(default="popular", kw_only=True)
     repeat: bool = field(default=False, kw_only=True)
     n_jobs: int | None = field(default=-1, kw_only=True, repr=False)
 
-    _learned: ClassVar[tuple[str, ...]] = ()  # the arrays that `_fit` sets, for saving
+    score_floor: ClassVar[float] = -np.inf
+    """Only items that score above this are listed, and it is the score of the fillers."""
+    _scores_with_blas: ClassVar[bool] = True
+
+    @abstractmethod
+    def score_items(self, batch: UserBatch) -> Scores:
+        """A row of scores for each user: a dense array, `SparseRows` or a `WeightedSum`.
+
+        It may run on several threads at once.
+        """
+
+    def learn(self, data: Interactions, progress: bool) -> State:
+        """Named NumPy arrays, which become `state`. They and the settings are all that is saved."""
+        return {}
+
+    def prepare(self) -> None:
+        """Derive from `data` and `state` whatever else scoring needs, after fitting or loading."""
 
     def __post_init__(self) -> None:
         one_of("fill", self.fill, ["popular", None])
-        self._data: Interactions | None = None
+        check_n_jobs(self.n_jobs)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self) and name in self.__dataclass_fields__ and name != "n_jobs":
+            raise AttributeError(f"change {name} with set_params({name}=...), and fit again")
+        super().__setattr__(name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings, as scikit-learn's `clone` asks for them."""
@@ -79,20 +91,32 @@ class Recommender(ABC):
 
     def set_params(self, **settings: Any) -> Self:
         """Change settings. The model must then be fitted again."""
-        self.__dict__ = type(self)(**self.get_params() | settings).__dict__
+        changed = replace(self, **settings)  # checks them, before anything is lost
+        vars(self).clear()
+        vars(self).update(vars(changed))
         return self
+
+    @property
+    def is_fitted(self) -> bool:
+        return "_data" in vars(self)
 
     @property
     def data(self) -> Interactions:
         """The training data."""
-        return self._require_fit()
+        self._require_fit()
+        return self._data
 
-    def fit(self, data: Interactions) -> Self:
+    @property
+    def state(self) -> State:
+        """What `learn` gave."""
+        self._require_fit()
+        return self._state
+
+    def fit(self, data: Interactions, *, progress: bool = False) -> Self:
         """Learn from the data, and return the model."""
-        self._data = None  # a failure must not leave the old data with parts of a new model
-        self._fit(check_interactions(data))
-        self._data = data
-        return self
+        vars(self).pop("_data", None)  # a failure must not leave old data with a new state
+        with blas_threads(self.n_jobs, with_scipy=True):
+            return self._adopt(data, self.learn(check_interactions(data), progress))
 
     def recommend(
         self,
@@ -106,9 +130,8 @@ class Recommender(ABC):
 
         An unknown user raises KeyError. Unknown items in `allow` and `deny` change nothing.
         """
-        positions = np.array([self.data.user_index.position(user)])
-        request = self._known(positions, self._selection(n, allow, deny), None)
-        return self._single(self._rank(request, None))
+        positions = np.array([self.data.user_vocabulary.position(user)])
+        return self._one_list(self._batch(positions, None, n, allow, deny))
 
     def recommend_for(
         self,
@@ -125,23 +148,22 @@ class Recommender(ABC):
 
         Give its items, oldest first unless there are `times`, or `Interactions` of one user.
         """
-        history, is_dated = items, isinstance(items, Interactions) or times is not None
-        if not isinstance(history, Interactions):
-            column = as_column(history, "items")
-            times = np.arange(len(column)) if times is None else times
-            history = Interactions(np.zeros(len(column), np.int64), column, ratings, times, counts)
-        if len(history.user_index) > 1:
-            raise ValueError(f"a history is one user's, not {len(history.user_index):,} users'")
-        known = self.data.item_index
-        known.positions(history.item_ids[:1], skip_unknown=True)  # refuses the wrong kind of id
-        _, columns, values = history.weights_over(known).packed()
-        weights = Rows.from_offsets(np.array([0, len(columns)]), columns, values)
-        today = None
-        if is_dated and history.times is not None and len(history):
-            today = float(in_days(history.times).max())
-        selection = self._selection(n, allow, deny)
-        request = Request(None, history, weights, self._excluded(weights), selection, today)
-        return self._single(self._rank(request, None))
+        history = one_history(items, ratings, times, counts)
+        has_dates = isinstance(items, Interactions) or times is not None
+        return self._one_list(self._batch(None, history, n, allow, deny, has_dates))
+
+    def recommend_for_each(
+        self,
+        histories: Interactions,
+        n: int = 10,
+        *,
+        allow: Iterable[Id] | None = None,
+        deny: Iterable[Id] | None = None,
+        progress: bool = False,
+    ) -> Rankings:
+        """As `recommend_for`, for the history of every user in `histories`."""
+        batch = self._batch(None, check_interactions(histories), n, allow, deny)
+        return self._lists(batch, histories.user_vocabulary, progress)
 
     def recommend_all(
         self,
@@ -157,9 +179,8 @@ class Recommender(ABC):
 
         `seen` holds interactions since fitting, whose items are left out of their users' lists.
         """
-        index, positions = self.data.user_index.subset(users)
-        job = _Job(self, positions, self._selection(n, allow, deny), self._seen(seen))
-        return job.rankings(index, progress)
+        chosen, batch = self._known_users(users, n, allow, deny, seen)
+        return self._lists(batch, chosen, progress)
 
     def save_recommendations(
         self,
@@ -173,149 +194,135 @@ class Recommender(ABC):
         progress: bool = False,
     ) -> None:
         """Write `recommend_all` as a .csv, .tsv or .parquet table, some users at a time."""
-        index, positions = self.data.user_index.subset(users)
-        selection, since = self._selection(n, allow, deny), self._seen(seen)
+        chosen, batch = self._known_users(users, n, allow, deny, seen)
+        items = self.data.item_vocabulary
 
         def tables() -> Iterator[dict[str, Array]]:
-            for rows in pieces_of(np.arange(len(index)), len(index) * min(n, selection.width)):
-                lists = _Job(self, positions[rows], selection, since).rankings(index, progress)
-                table = lists.table(np.arange(len(rows)))
-                yield table | {"user": rows[table["user"]]}
+            yield files.table_of(SparseRows.empty(0), 0, np.empty(0, np.int32), files.OF_ITEMS)
+            for block, lists in self._ranked_blocks(batch, len(chosen), progress):
+                yield files.table_of(lists.rows(), block.first, lists.scored[:, 0], files.OF_ITEMS)
 
-        write_table(path, tables(), {"user": index, "item": self.data.item_index})
+        write_table(path, tables(), {"user": chosen, "item": items})
 
     def save(self, path: FilePath) -> None:
         """Write the fitted model and its training data as a store, whole or not at all."""
-        data = self.data
-        if suffix_of(path) in FILE_SUFFIXES:
-            raise ValueError(f"a model is saved as a store, which is a folder, not as {path}")
-        with drafting(check_store_target(path)) as draft:
-            content = self._put(draft)
-            if content["model"]["type"] == "Unsaved":
-                raise TypeError(f"only lcsrec's own models can be saved, not {type(self).__name__}")
-            if "users" not in content:
-                put_ids(draft, "users", data.user_index)
-            put_histories(draft, data)
-            sizes = dict.fromkeys(("users", "rows"), len(data.user_index))
-            sizes["interactions"] = len(data)
-            draft.publish(sizes | content | {"kind": "model", "histories": data.fingerprint})
+        saving.save(path, self, self.data, self.state, partial(try_out, self.load))
 
     @classmethod
-    def load(cls, path: FilePath, *, similarity: Any = None) -> Self:
+    def load(cls, path: FilePath, *, similarity: object = None, **serving: Any) -> Self:
         """Open a saved model, which reads its store as it needs it.
 
         New histories need `similarity` again if it uses a function or a class of your own.
+        `fill`, `repeat` and `n_jobs` may be given anew.
         """
-        store = Store(path)
-        if store.content["kind"] != "model" or store.content.get("shard"):
-            raise StoreError(
-                f"the store {path} holds no model; make one with model.save, or with a job that "
-                "keeps the histories (--histories)"
-            )
-        model = stored_settings(store, "model")
-        if not isinstance(model, cls):
-            raise StoreError(f"the store {path} holds {type(model).__name__}, not {cls.__name__}")
-        model._data = StoredInteractions(store)
-        model._restore(store, similarity)
-        return model
+        for name in serving:
+            one_of("a setting that loading can change", name, _SERVING)
+        model, data, state = saving.load(path, cls, similarity)
+        return replace(model, **serving)._adopt(data, state)
 
-    @abstractmethod
-    def _fit(self, data: Interactions) -> None: ...
+    def _require_fit(self) -> None:
+        if not self.is_fitted:
+            raise InputError(f"this {type(self).__name__} is not fitted; call fit(data) first")
 
-    @abstractmethod
-    def _rank(self, request: Request, check: Check) -> Lists: ...
+    def _adopt(self, data: Interactions, state: State) -> Self:
+        self._data, self._state = data, state
+        try:
+            self.prepare()
+        except BaseException:
+            del self._data
+            raise
+        return self
 
-    def _put(self, draft: Draft) -> dict[str, Any]:
-        for name in self._learned:
-            draft.put(f"model.{name.lstrip('_')}", np.atleast_1d(getattr(self, name)))
-        return {"model": put_settings(draft, "model", self)}
+    def _cost_per_user(self) -> float:
+        """Roughly the CPU cycles that a list takes."""
+        return 1000.0 + 20 * len(self.data.item_vocabulary)
 
-    def _restore(self, store: Store, similarity: Any) -> None:
-        for name in self._learned:
-            setattr(self, name, store.array(f"model.{name.lstrip('_')}").whole())
+    def _users_per_batch(self) -> float:
+        """Few enough for a row of scores each."""
+        return DENSE_CELLS / max(1, len(self.data.item_vocabulary), len(self.data.user_vocabulary))
 
-    def _seen(self, seen: Interactions | None) -> Rows | None:
-        """Newer interactions, by known user and over the known items."""
-        if seen is None:
-            return None
-        users = self.data.user_index.match(check_interactions(seen).user_index)
-        rows = seen.weights_over(self.data.item_index).select(users >= 0)
-        return rows.placed(users[users >= 0], len(self.data.user_index))
+    def _batch(
+        self,
+        positions: Array | None,
+        new: Interactions | None,
+        n: int = 0,
+        allow: Iterable[Id] | None = None,
+        deny: Iterable[Id] | None = None,
+        has_dates: bool = True,
+    ) -> UserBatch:
+        data = self.data
+        new = None if new is None else read_alike(new, data)
+        allowed = _allowed(data.item_vocabulary, allow, deny)
+        n = limit("n", whole_number("n", n))
+        return UserBatch(data, positions, new, n, allowed, has_dates, self.repeat)
 
-    def _require_fit(self) -> Interactions:
-        if self._data is None:
-            raise ValueError(f"this {type(self).__name__} is not fitted; call fit(data) first")
-        return self._data
-
-    def _costs(self, positions: Array) -> Floats:
-        """Roughly the CPU cycles that each user's list takes."""
-        return np.full(len(positions), 1000.0 + 20 * len(self.data.item_index))
-
-    def _known(self, positions: Array, selection: Selection, seen: Rows | None) -> Request:
-        weights = self.data.weights_of(positions)
-        excluded = self._excluded(weights)
+    def _known_users(
+        self,
+        users: Iterable[Id] | None,
+        n: int,
+        allow: Iterable[Id] | None,
+        deny: Iterable[Id] | None,
+        seen: Interactions | None,
+    ) -> tuple[Vocabulary, UserBatch]:
+        chosen, positions = self.data.user_vocabulary.subset(users)
+        batch = self._batch(positions, None, n, allow, deny)
         if seen is not None:
-            excluded = excluded.beside(seen.select(positions))
-        return Request(positions, None, weights, excluded, selection)
+            places = chosen.match(check_interactions(seen).user_vocabulary)
+            since = weights_over(seen, self.data.item_vocabulary).select(places >= 0)
+            batch = replace(batch, _also_excluded=since.scatter(places[places >= 0], len(chosen)))
+        return chosen, batch
 
-    def _excluded(self, weights: Rows) -> Rows:
-        return weights.head(0) if self.repeat else weights
-
-    def _selection(
-        self, n: int, allow: Iterable[Id] | None, deny: Iterable[Id] | None
-    ) -> Selection:
-        items = self.data.item_index
+    def _top_n(self, batch: UserBatch) -> TopN:
         fillers = self.data.by_popularity if self.fill else np.empty(0, np.int32)
-        return Selection(len(items), whole_number("n", n), _allowed(items, allow, deny), fillers)
+        width = len(self.data.item_vocabulary)
+        return TopN(width, batch.n, batch.allowed, fillers, self.score_floor)
 
-    def _single(self, lists: Lists) -> Ranking:
+    def _rank(self, batch: UserBatch) -> TopLists:
+        with blas_threads(self.n_jobs if self._scores_with_blas else -1):
+            scores = self.score_items(batch)
+        top = self._top_n(batch)
+        if is_users_own(type(self)):  # the kernels trust what they get
+            scores = checked_scores(scores, (len(batch), top.width))
+        return top.select(scores, batch.excluded)
+
+    def _one_list(self, batch: UserBatch) -> Ranking:
+        lists = self._rank(batch)
         size = lists.sizes[0, 0]
-        ids = self.data.item_index.take(lists.columns[0, 0, :size])
+        ids = self.data.item_vocabulary.take(lists.columns[0, 0, :size])
         return Ranking(ids, lists.scores[0, 0, :size], np.arange(size) >= lists.scored[0, 0])
 
+    def _lists(self, batch: UserBatch, users: Vocabulary, progress: bool) -> Rankings:
+        lists = self._top_n(batch).allocate(len(users))
+        for block, part in self._ranked_blocks(batch, len(users), progress):
+            lists.put(block.rows, part)
+        return Rankings(users, self.data.item_vocabulary, lists.rows(), lists.scored[:, 0])
 
-@dataclass(eq=False)
-class DenseRecommender(Recommender):
-    """A model that scores every item. Those above 0 are candidates."""
+    def _ranked_blocks(
+        self, batch: UserBatch, size: int, progress: bool
+    ) -> Iterator[tuple[Block, TopLists]]:
+        costs = np.full(size, self._cost_per_user())
+        workers = Workers(self.n_jobs, costs.sum(), progress)
+        entries = max(1, min(batch.n, len(self.data.item_vocabulary)))
+        most_rows = min(self._users_per_batch(), files.CHUNK_ENTRIES / entries, MOST_ROWS)
+        blocks = cut_blocks(costs, workers.count, most_rows=most_rows)
+        return workers.map(partial(self._rank_block, batch), blocks)
 
-    @abstractmethod
-    def _scores(self, request: Request) -> Array: ...
-
-    def _rank(self, request: Request, check: Check) -> Lists:
-        def rank(part: Request) -> Lists:
-            if check is not None:
-                check()
-            return part.selection.from_scores(self._scores(part), part.excluded)
-
-        width = max(1, len(self.data.item_index), len(self.data.user_index))
-        return request.in_parts(_DENSE_CELLS // width, rank)
-
-
-@dataclass(frozen=True)
-class _Job:
-    model: Recommender
-    positions: Array
-    selection: Selection
-    seen: Rows | None
-
-    def __sizeof__(self) -> int:
-        return 4096 + 12 * len(self.model.data)
-
-    def rankings(self, users: Ids, progress: bool) -> Rankings:
-        lists = self.selection.allocate(len(self.positions))
-        costs = self.model._costs(self.positions)
-        workers = Workers(self.model.n_jobs, costs.sum(), progress)
-        for block, parts in workers.run(_rank_block, self, workers.blocks(costs)):
-            lists.put(block.first, parts)
-        return Rankings(users, self.model.data.item_index, lists.rows(), lists.scored[:, 0])
+    def _rank_block(self, batch: UserBatch, block: Block) -> TopLists:
+        return self._rank(batch.part(block.rows))
 
 
-def _rank_block(job: _Job, block: Block, check: Check) -> Lists:
-    request = job.model._known(job.positions[block.first : block.stop], job.selection, job.seen)
-    return job.model._rank(request, check)
+def try_out(load: Callable[..., Recommender], path: FilePath) -> None:
+    """Open a saved model and use it, so that one that cannot serve replaces no store."""
+    model = load(path, n_jobs=1)
+    for position in range(min(1, len(model.data.user_vocabulary))):
+        # A model may have lists for only some users, or need a function that was not saved.
+        with suppress(UnknownId, NotSaved):
+            model.recommend(model.data.user_vocabulary[position])
 
 
-def _allowed(items: Ids, allow: Iterable[Id] | None, deny: Iterable[Id] | None) -> Array | None:
+def _allowed(
+    items: Vocabulary, allow: Iterable[Id] | None, deny: Iterable[Id] | None
+) -> Array | None:
     if allow is None and deny is None:
         return None
     allowed = np.full(len(items), allow is None)

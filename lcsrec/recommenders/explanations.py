@@ -4,19 +4,33 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from lcsrec._checks import whole_number
+from lcsrec._core.checks import whole_number
 from lcsrec._types import Array, Floats, Id
 from lcsrec.data.interactions import Interactions
 from lcsrec.similarity.alignment import Alignment
-from lcsrec.similarity.dense import Blend
+from lcsrec.similarity.blend import Blend
 from lcsrec.similarity.lcs import LCSSimilarity
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # in a title, a terminal would obey them
 _MOST_SHOWN = 8  # of a shared subsequence
+
+
+class Terms(NamedTuple):
+    """The neighbours' positions, weights and values, in the order in which they are summed."""
+
+    neighbors: Array
+    weights: Floats
+    values: Floats
+
+
+class _Compared(NamedTuple):
+    similarity: LCSSimilarity
+    data: Interactions
+    subject: Id
 
 
 @dataclass(frozen=True)
@@ -31,7 +45,7 @@ class Contribution:
     weight: float
     value: float
     amount: float
-    _compared: tuple[LCSSimilarity, Interactions, Id] = field(repr=False, compare=False)
+    _compared: _Compared = field(repr=False, compare=False)
 
     @cached_property
     def alignment(self) -> Alignment:
@@ -40,7 +54,7 @@ class Contribution:
         return similarity.align(data, subject, self.neighbor)
 
     @property
-    def shared(self) -> list[Any]:
+    def shared(self) -> list[Id | float | None]:
         return self.alignment.shared
 
 
@@ -58,7 +72,7 @@ class Explanation:
     @property
     def shares_items(self) -> bool:
         """Whether the shared subsequences are of items, and not of features, ratings or users."""
-        symbols = [part._compared[0].symbols for part in self.contributions[:1]]
+        symbols = [part._compared.similarity.symbols for part in self.contributions[:1]]
         return symbols == ["item"] and not self.of_items
 
     def __str__(self) -> str:
@@ -69,16 +83,17 @@ class Explanation:
         names = titles or {}
         item = names.get(self.item, f"item {self.item}")
         lines = [f"{item} scores {self.score:.4g} for user {self.user}"]
-        lines[0] += ", who already has it" * self.already_seen
+        if self.already_seen:
+            lines[0] += ", who already has it"
         for part in self.contributions[: whole_number("n", n)]:
             shared, neighbor = part.shared, f"user {part.neighbor}"
             if self.of_items:
                 neighbor = names.get(part.neighbor, f"item {part.neighbor}")
             elif self.shares_items:
-                shared = [names.get(key, key) for key in shared]
-            shown = "; ".join(map(str, shared[:_MOST_SHOWN])) + "; ..." * (
-                len(shared) > _MOST_SHOWN
-            )
+                shared = [names.get(key, key) for key in shared]  # type: ignore[arg-type]
+            shown = "; ".join(map(str, shared[:_MOST_SHOWN]))
+            if len(shared) > _MOST_SHOWN:
+                shown += "; ..."
             factors = f"{part.weight:.4g} × {part.value:.4g}"
             lines += [
                 f"  {part.amount:+.4g} from {neighbor}: weight {factors}",
@@ -91,41 +106,31 @@ class Explanation:
         return "\n".join(_CONTROL.sub(" ", line) for line in lines)
 
 
-def explanation(
-    data: Interactions,
-    similarity: Any,
-    user: Id,
-    item: Id,
-    terms: tuple[Array, Floats, Floats],
-    compared: Interactions | None = None,
+def explain(
+    data: Interactions, similarity: object, user: Id, item: Id, terms: Terms, of_items: bool = False
 ) -> Explanation:
-    """From the neighbours' positions, weights and values, in the order in which they are summed.
-
-    `compared` is the transposed data, where the neighbours are items.
-    """
-    position, column = data.user_index.position(user), data.item_index.position(item)
-    user, item = data.user_index[position], data.item_index[column]
-    aligning = (
-        _aligner(similarity),
-        data if compared is None else compared,
-        user if compared is None else item,
-    )
-    positions, weights, values = terms
-    amounts = weights * values
-    columns = aligning[1].user_index.take(positions), weights, values, amounts
-    order = np.argsort(-amounts, kind="stable")
-    rows = zip(*(column[order].tolist() for column in columns), strict=True)
-    return Explanation(
-        user,
-        item,
-        float(np.cumsum(amounts)[-1]) if len(amounts) else 0.0,
-        [Contribution(row[0], row[1], row[2], row[3], aligning) for row in rows],
-        bool(column in data.weights_of(np.array([position])).packed()[1]),
-        compared is not None,
-    )
+    position, column = data.user_vocabulary.position(user), data.item_vocabulary.position(item)
+    user, item = data.user_vocabulary[position], data.item_vocabulary[column]
+    compared = _Compared(_aligner(similarity), data, user)
+    if of_items:
+        compared = compared._replace(data=data.transposed(), subject=item)
+    neighbors = compared.data.user_vocabulary.take(terms.neighbors).tolist()
+    contributions = [
+        Contribution(neighbor, weight, value, weight * value, compared)
+        for neighbor, weight, value in zip(
+            neighbors, terms.weights.tolist(), terms.values.tolist(), strict=True
+        )
+    ]
+    # Added one by one, as the kernel does.
+    score = float(np.cumsum([0, *(part.amount for part in contributions)])[-1])
+    contributions.sort(key=lambda part: -part.amount)
+    is_seen = column in data.weights.select(np.array([position])).packed().columns
+    return Explanation(user, item, score, contributions, is_seen, of_items)
 
 
-def _aligner(similarity: Any) -> LCSSimilarity:
+def _aligner(similarity: object) -> LCSSimilarity:
+    """The LCS that shows best what a similarity compares."""
     if isinstance(similarity, Blend):
-        similarity = max(similarity.parts, key=lambda part: part[1])[0]
+        weights = [weight for _, weight, _ in similarity.parts]
+        similarity, _, _ = similarity.parts[weights.index(max(weights))]
     return similarity if isinstance(similarity, LCSSimilarity) else LCSSimilarity()

@@ -2,16 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
+from lcsrec._core.atomic import replacing
+from lcsrec._core.errors import InputError
+from lcsrec._core.rows import owners
+from lcsrec._core.settings import Json, from_json, from_version_1, to_json
 from lcsrec._types import FilePath
-from lcsrec.data.atomic import replacing
 from lcsrec.data.features import ItemFeatures
-from lcsrec.data.rows import owners
-from lcsrec.data.settings import from_json, to_json
 from lcsrec.recommenders.base import Recommender
 
-_FORMAT, _VERSION = "lcsrec-settings", 1
+_FORMAT, _VERSION = "lcsrec-settings", 2
 
 
 def save_settings(model: Recommender, path: FilePath, **others: Recommender) -> None:
@@ -24,41 +24,44 @@ def save_settings(model: Recommender, path: FilePath, **others: Recommender) -> 
     >>> load_settings(folder / "settings.json").similarity.delta
     1.0
     """
-    features: list[ItemFeatures] = []
+    places: dict[ItemFeatures, int] = {}
 
-    def place_of(held: ItemFeatures) -> int:
-        if held not in features:
-            features.append(held)
-        return features.index(held)
+    def held(value: object) -> Json:
+        if not isinstance(value, ItemFeatures):
+            raise InputError(f"settings that hold your own {value!r} cannot be saved")
+        return {"type": "ItemFeatures", "held": places.setdefault(value, len(places))}
 
-    models = {name: to_json(one, place_of) for name, one in {"model": model, **others}.items()}
-    text = json.dumps({"format": _FORMAT, "version": _VERSION, **models}, indent=1)
-    if '"type": "Unsaved"' in text:
-        raise ValueError("settings that hold a function or a class of your own cannot be saved")
-    columns = [
-        [
-            held.item_index.take(owners(held.offsets)).tolist(),
-            held.feature_index.take(held.feature_codes).tolist(),
-        ]
-        for held in features
+    models = {name: to_json(one, held) for name, one in {"model": model, **others}.items()}
+    document = {"format": _FORMAT, "version": _VERSION, **models}
+    entries = [
+        f"{json.dumps(key)}: {json.dumps(value, indent=1)}" for key, value in document.items()
     ]
-    with replacing(path) as draft:  # the features come last, on one line
-        draft.write_text(f'{text[:-2]},\n "features": {json.dumps(columns)}\n}}\n')
+    # The features come last, on one line.
+    entries.append(f'"features": {json.dumps(list(map(_columns_of, places)))}')
+    with replacing(path) as draft:
+        draft.write_text("{\n" + ",\n".join(entries) + "\n}\n")
 
 
-def load_settings(path: FilePath, name: str = "model") -> Any:
-    """The unfitted model that a file describes."""
+def load_settings(path: FilePath, name: str = "model") -> Recommender:
+    """The unfitted model that a file describes. See `save_settings` for an example."""
     content = Path(path).read_bytes()
     try:
         document = json.loads(content)
         if not isinstance(document, dict) or document.get("format") != _FORMAT:
-            raise ValueError("this is not a file of lcsrec settings")
-        if document.get("version") != _VERSION:
-            raise ValueError(f"version {document.get('version')!r} needs a newer lcsrec")
+            raise InputError("this is not a file of lcsrec settings")
+        if document.get("version") not in (1, _VERSION):
+            raise InputError(f"version {document.get('version')!r} needs a newer lcsrec")
+        settings = document.get(name, document.get("model"))
+        settings = from_version_1(settings) if document["version"] == 1 else settings
         features = [ItemFeatures(*columns) for columns in document.get("features", [])]
-        model = from_json(document.get(name, document.get("model")), features.__getitem__)
+        model = from_json(settings, lambda entry: features[entry["held"]])
         if not isinstance(model, Recommender):
-            raise ValueError("it describes no model")
-    except (ValueError, TypeError, IndexError) as error:
-        raise ValueError(f"{path}: {error}") from None
+            raise InputError("it describes no model")
+    except (ValueError, TypeError, LookupError) as error:
+        raise InputError(f"{path}: {error}") from None
     return model
+
+
+def _columns_of(features: ItemFeatures) -> Json:
+    items = features.item_vocabulary.take(owners(features.offsets))
+    return [items.tolist(), features.feature_vocabulary.take(features.feature_codes).tolist()]

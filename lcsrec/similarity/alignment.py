@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lcsrec._extras import new_figure
+from lcsrec._core.errors import InputError
+from lcsrec._core.extras import new_figure
 from lcsrec._kernels import _arrays
 from lcsrec._types import Id, Integers
-from lcsrec.similarity.pair import lcs_alignment
-from lcsrec.similarity.sequences import Sequences
+from lcsrec.lcs.pair import lcs_alignment
+from lcsrec.similarity.sequences import Sequences, Symbol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Symbol = tuple[Id | None, float | None]
 
 _MOST_MATCHES = 50_000_000
 _MOST_LABELS = 40
@@ -45,15 +44,15 @@ class Alignment:
         # matching positions of each symbol backward: an increasing subsequence of that is an LCS.
         other = sequences[second]
         order = np.argsort(other, kind="stable")
-        lowest, highest = sequences.match_ranges(sequences[first])
+        lowest, highest = sequences.alphabet.match_ranges(sequences[first])
         starts = np.searchsorted(other[order], lowest)
         stops = np.maximum(starts, np.searchsorted(other[order], highest, "right"))
         if (matches := (stops - starts).sum()) > _MOST_MATCHES:
-            raise ValueError(
+            raise InputError(
                 f"these histories have {matches:,} matching pairs of symbols, and at most "
                 f"{_MOST_MATCHES:,} can be aligned; max_length shortens them"
             )
-        offsets, places = _arrays.spread(starts, stops)
+        offsets, places = _arrays.concat_ranges(starts, stops)
         positions = order[places][_arrays.sort_segments(offsets, -order[places])]
         taken, in_second = lcs_alignment(positions, np.arange(len(other)))
         in_first = np.searchsorted(offsets, taken, "right") - 1

@@ -6,27 +6,29 @@ from functools import partial
 
 import numpy as np
 
-from lcsrec._checks import finite_number, one_of, whole_number
-from lcsrec._kernels import _lists
-from lcsrec._types import Array, Codes, Floats, Id
+from lcsrec._core.checks import finite_number, one_of, whole_number
+from lcsrec._core.errors import InputError
+from lcsrec._core.rows import SparseRows
+from lcsrec._types import Floats, Id
 from lcsrec.data.features import ItemFeatures
-from lcsrec.data.interactions import Interactions, check_interactions
-from lcsrec.data.settings import saveable
+from lcsrec.data.interactions import Interactions, check_interactions, require_times
+from lcsrec.lcs.costs import KERNELS
+from lcsrec.lcs.encoding import EncodedSequences
+from lcsrec.lcs.index import NewQueries, Queries, SequenceIndex
+from lcsrec.lcs.scoring import NORMALIZATIONS, Scoring
+from lcsrec.ranking.neighbors import Neighbors
+from lcsrec.similarity import sequences as steps
 from lcsrec.similarity.alignment import Alignment
-from lcsrec.similarity.costs import KERNELS
-from lcsrec.similarity.engine import NORMALIZATIONS, Engine, Output
-from lcsrec.similarity.neighbors import Neighbors
-from lcsrec.similarity.origin import Origin
-from lcsrec.similarity.problem import Problem, Targets
-from lcsrec.similarity.sequences import Ordering, Sequences, SymbolSource, build_sequences
+from lcsrec.similarity.base import Asking, Comparer, Search, Similarity
+from lcsrec.similarity.sequences import Alphabet, Ordering, Sequences, SymbolSource
 
 ORDERS = ("item", "time", "popularity")
+TIES = ("row", "item")
 _PACKED_DELTA = 10  # one star, in the papers' packed symbols
 
 
-@saveable
 @dataclass(frozen=True)
-class LCSSimilarity:
+class LCSSimilarity(Similarity):
     """Compares users by the longest common subsequence of their histories.
 
     Parameters
@@ -46,6 +48,8 @@ class LCSSimilarity:
         For an LCS of L and sequences of m and n: L, L²/(m·n), 2L/(m+n), L/max(m,n), L/min(m,n).
     max_length : int, optional
         Keep only this many of a user's most recent interactions, after γ.
+    ties : {"row", "item"}
+        How a user's equal times are ordered: as their rows came, or by item id (for baskets).
     kernel : {"auto", "two-row", "count", "lanes", "sparse"}
         All give the same result.
 
@@ -64,6 +68,7 @@ class LCSSimilarity:
     normalization: str = "sim2"
     _: KW_ONLY
     max_length: int | None = None
+    ties: str = "row"
     kernel: str = "auto"
 
     def __post_init__(self) -> None:
@@ -75,7 +80,7 @@ class LCSSimilarity:
         if self.delta is not None:
             settle("delta", finite_number("delta", self.delta, 0))
         elif self.symbols == "rating":
-            raise ValueError('symbols="rating" needs delta; delta=0 matches equal ratings')
+            raise InputError('symbols="rating" needs delta; delta=0 matches equal ratings')
         if isinstance(self.preference, str):
             one_of("preference, unless a number,", self.preference, ["mean"])
         elif self.preference is not None:
@@ -84,14 +89,25 @@ class LCSSimilarity:
         if self.max_length is not None:
             settle("max_length", whole_number("max_length", self.max_length, 1))
         one_of("normalization", self.normalization, NORMALIZATIONS)
+        one_of("ties", self.ties, TIES)
         one_of("kernel", self.kernel, KERNELS)
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.normalization != "sim1"
+
+    @property
+    def uses_item_features(self) -> bool:
+        return isinstance(self.symbols, ItemFeatures)
 
     def sequences(self, data: Interactions, training: Interactions | None = None) -> Sequences:
         """Each user's symbols. For new histories, `training` decides the popularity order."""
-        self._check(check_interactions(data), is_training=training is None)
-        return build_sequences(
-            data, self.symbols, self.delta, self.order, self.preference, self.max_length, training
-        )
+        is_training = training is None
+        self._check(check_interactions(data), is_training)
+        kept = steps.filter_rows(data, self.preference, self.max_length, self.ties)
+        popular_in = data if training is None else training
+        offsets, rows = steps.arrange_rows(data, kept, self.order, self.ties, popular_in)
+        return steps.encode_rows(data, offsets, rows, self.symbols, self.delta, is_training)
 
     def matrix(
         self,
@@ -103,9 +119,7 @@ class LCSSimilarity:
         progress: bool = False,
     ) -> Floats:
         """All similarities, in the order of `data.user_ids`; or the rows of `users`, as listed."""
-        search = LCSSearch(self._on(kernel), data)
-        rows = None if users is None else data.user_index.positions(users)
-        return search.engine.matrix(search.problem(rows), self.output(None), n_jobs, progress)
+        return Similarity.matrix(self._on(kernel), data, n_jobs, users=users, progress=progress)
 
     def neighbors(
         self,
@@ -118,89 +132,96 @@ class LCSSimilarity:
         progress: bool = False,
     ) -> Neighbors:
         """The k most similar other users of every user, or of `users`. Memory is O(users × k)."""
-        output = self.output(whole_number("k", k))
-        search = LCSSearch(self._on(kernel), data)
-        index, rows = data.user_index.subset(users)
-        problem = search.problem(None if users is None else rows)
-        found = search.engine.top(problem, output, n_jobs, progress)
-        return Neighbors(index, data.user_index, found, Origin(self, data, output.k))
+        return Similarity.neighbors(
+            self._on(kernel), data, k, n_jobs, users=users, progress=progress
+        )
 
     def search(self, data: Interactions) -> "LCSSearch":
         """An index of `data`, whose `nearest` finds the neighbours of new histories."""
-        search = LCSSearch(self, data)
-        search.engine.prepare(search.problem(np.empty(0, np.int32)))
+        search = self._search(data)
+        search.index.prepare()
         return search
+
+    def comparer(self, data: Interactions) -> Comparer:
+        return partial(self.search(data).matrix, n_jobs=1)
 
     def align(self, data: Interactions, first: Id, second: Id) -> Alignment:
         """One longest common subsequence of two users."""
-        positions = np.unique(check_interactions(data).user_index.positions([first, second]))
+        positions = np.unique(check_interactions(data).user_vocabulary.positions([first, second]))
         # A function may order by anything in the data, so it sees all of it.
         pair = data if callable(self.order) else data.of_users(positions)
         return Alignment.between(self.sequences(pair, data), first, second)
 
-    def output(self, k: int | None) -> Output:
-        return Output(self.normalization, self.confidence, k)
+    def _search(self, data: Interactions) -> "LCSSearch":
+        return LCSSearch(self, data)
 
     def _on(self, kernel: str | None) -> "LCSSimilarity":
         return self if kernel is None else replace(self, kernel=kernel)
 
     def _check(self, data: Interactions, is_training: bool) -> None:
-        levels = data.rating_levels
+        if not len(data):
+            return
+        levels = data.columns.get("rating_levels")
         for name, value in ("delta", self.delta), ("preference", self.preference):
-            if value is not None and levels is None and len(data):
-                way_out = "; counts_to_ratings() (--counts-to-ratings) makes ratings of its counts"
-                raise ValueError(
-                    f"{name} needs ratings, and the data has none"
-                    + (way_out if data.counts is not None else "")
-                )
-        if data.times is None and len(data) and (self.order == "time" or self.max_length):
-            name = 'order="time"' if self.order == "time" else "max_length"
-            raise ValueError(f"{name} needs times, and the data has none")
-        if is_training and self.delta and levels is not None and len(levels):
-            span = levels[-1] - levels[0]
-            if self.delta >= max(_PACKED_DELTA, span):
-                raise ValueError(
-                    f"delta={self.delta:g} spans the whole rating scale ({levels[0]:g} to "
-                    f"{levels[-1]:g}). delta is in rating units: the papers' δ = 10 is delta=1, "
-                    "and delta=None ignores ratings"
-                )
+            if value is not None and levels is None:
+                hint = "; counts_to_ratings() (--counts-to-ratings) makes ratings of its counts"
+                hint = hint if "counts" in data.roles else ""
+                raise InputError(f"{name} needs ratings, and the data has none{hint}")
+        if self.order == "time" or self.max_length:
+            require_times(data, 'order="time"' if self.order == "time" else "max_length")
+        if not is_training or levels is None or not self.delta:
+            return
+        if self.delta >= max(_PACKED_DELTA, levels[-1] - levels[0]):
+            raise InputError(
+                f"delta={self.delta:g} spans the whole rating scale ({levels[0]:g} to "
+                f"{levels[-1]:g}). delta is in rating units: the papers' δ = 10 is delta=1, "
+                "and delta=None ignores ratings"
+            )
 
 
-class LCSSearch:
-    """The sequences of one data set, ready for the kernels."""
+class LCSSearch(Search):
+    """The sequences of one data set in an index, which answers in place of whole rows."""
+
+    similarity: LCSSimilarity
 
     def __init__(self, similarity: LCSSimilarity, data: Interactions) -> None:
-        self.similarity, self.data = similarity, data
-        sequences = similarity.sequences(data)
-        self.targets = Targets(sequences.collection(), similarity.confidence)
-        # Only the vocabularies are needed from here on.
-        self.sequences = replace(sequences, symbols=sequences.symbols[:0].copy())
-        self.engine = Engine(similarity.kernel)
+        super().__init__(similarity, data)
+        self.alphabet, encoded = _encode(similarity, data, None)
+        self.index = SequenceIndex(
+            encoded,
+            self.alphabet.match_ranges,
+            shortest=similarity.confidence,
+            kernel=similarity.kernel,
+        )
 
-    def problem(self, rows: Codes | None = None) -> Problem:
-        """The users at `rows`, or all, against all."""
-        return self.targets.against_themselves(self.sequences.match_ranges, rows)
+    def _matrix(self, asking: Asking, n_jobs: int | None, progress: bool) -> Floats:
+        return self.index.matrix(
+            scoring_of(self.similarity), self._queries(asking), n_jobs, progress
+        )
 
-    def problem_for(self, histories: Interactions) -> Problem:
-        queries = self.similarity.sequences(histories, self.data)
-        ranges = partial(queries.match_ranges, among=self.sequences)
-        return self.targets.against(queries.collection(), ranges)
+    def _top(self, asking: Asking, k: int, n_jobs: int | None, progress: bool) -> SparseRows:
+        return self.index.top(
+            scoring_of(self.similarity, k), self._queries(asking), n_jobs, progress
+        )
 
-    def nearest(self, histories: Interactions, k: int = 100, n_jobs: int | None = -1) -> Neighbors:
-        """The k users most similar to each new history."""
-        output = self.similarity.output(whole_number("k", k))
-        found = self.engine.top(self.problem_for(histories), output, n_jobs, False)
-        origin = Origin(self.similarity, self.data, output.k)
-        return Neighbors(histories.user_index, self.data.user_index, found, origin)
+    def _queries(self, asking: Asking) -> Queries:
+        if not isinstance(asking, Interactions):
+            return asking
+        alphabet, encoded = _encode(self.similarity, asking, self.data)
+        return NewQueries(encoded, partial(alphabet.match_ranges, among=self.alphabet))
 
-    def matrix(self, histories: Interactions, n_jobs: int | None = -1) -> Floats:
-        """The similarity of each new history with each user."""
-        output = self.similarity.output(None)
-        return self.engine.matrix(self.problem_for(histories), output, n_jobs, False)
 
-    def digests(self) -> Array:
-        """64 bits for each user that change whenever the user's similarities could."""
-        collection = self.targets.collection
-        keys, ratings = self.sequences.identities(collection.alphabet)
-        ordered = not collection.aligned  # else every order gives the same lengths
-        return _lists.sequence_digests(collection.offsets, collection.codes, keys, ratings, ordered)
+def scoring_of(similarity: LCSSimilarity, k: int | None = None, least: float = 0) -> Scoring:
+    return Scoring(similarity.normalization, similarity.confidence, k, least)
+
+
+def _encode(
+    similarity: LCSSimilarity, data: Interactions, training: Interactions | None
+) -> tuple[Alphabet, EncodedSequences]:
+    sequences = similarity.sequences(data, training)
+    distinct = similarity.symbols == "item" and not data.columns.has_repeats
+    aligned = distinct and similarity.order in ("item", "popularity")
+    encoded = EncodedSequences(
+        sequences.offsets, sequences.symbols, distinct=distinct, aligned=aligned
+    )
+    return sequences.alphabet, encoded

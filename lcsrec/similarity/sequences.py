@@ -7,26 +7,76 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lcsrec._core.checks import as_column, check_count, limit
+from lcsrec._core.errors import InputError
+from lcsrec._core.numeric import sort_keys
+from lcsrec._core.rows import SparseRows, offsets_of_kept
+from lcsrec._core.vocabulary import Vocabulary
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Codes, Floats, Id, Integers
-from lcsrec.data.decimals import at_least_mean, levels_within
 from lcsrec.data.features import ItemFeatures
-from lcsrec.data.ids import Ids, as_column
-from lcsrec.data.interactions import MOST_INTERACTIONS, Interactions
-from lcsrec.data.rows import Rows, offsets_of_kept
-from lcsrec.data.values import number_column, sort_keys
-from lcsrec.similarity.problem import Collection, check_length
+from lcsrec.data.interactions import Interactions
+from lcsrec.data.ratings import at_least_mean, levels_within
+from lcsrec.data.values import number_column
+from lcsrec.lcs.encoding import check_length
 
 SymbolSource = str | ItemFeatures | Callable[[Any], Iterable[Id]]
 Ordering = str | Callable[[Interactions], ArrayLike]
+Symbol = tuple[Id | None, float | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Alphabet:
+    """What the symbols mean. A symbol is ``key × len(levels) + level``, or without δ the key.
+
+    The key is the position of an item or feature among `keys`, and the level that of a rating.
+    """
+
+    keys: Vocabulary | None  # None when symbols are ratings alone
+    levels: Floats | None  # None when ratings are ignored
+    delta: float | None
+
+    @property
+    def width(self) -> int:
+        return 1 if self.levels is None else max(1, len(self.levels))
+
+    def decode(self, symbols: Integers) -> list[Symbol]:
+        keys, levels = np.divmod(symbols, self.width)
+        absent = [None] * len(keys)
+        ids = absent if self.keys is None else self.keys.take(keys).tolist()
+        ratings = absent if self.levels is None else self.levels[levels].tolist()
+        return list(zip(ids, ratings, strict=True))
+
+    def match_ranges(
+        self, symbols: Integers, among: "Alphabet | None" = None
+    ) -> tuple[Integers, Integers]:
+        """The lowest and the highest symbol that each symbol matches, here or in `among`."""
+        among = among or self
+        keys = symbols // self.width
+        levels = symbols - keys * self.width
+        if among.keys is not None and self.keys is not None and self.keys is not among.keys:
+            # An unknown key becomes -1, whose range lies below every symbol.
+            keys = among.keys.match(self.keys)[keys].astype(np.int64)
+        if self.levels is None or among.levels is None or self.delta is None:
+            return keys, keys
+        lows, stops = levels_within(among.levels, self.levels, self.delta)
+        return keys * among.width + lows[levels], keys * among.width + stops[levels] - 1
+
+    def identify(self, symbols: Integers) -> tuple[Array, Array]:
+        """Bits for each symbol's key and rating, which do not depend on the vocabularies."""
+        keys, levels = np.divmod(symbols, self.width)
+        blank = np.zeros(len(symbols), np.uint64)
+        return (
+            blank if self.keys is None else self.keys.digests()[keys],
+            blank if self.levels is None else self.levels.view(np.uint64)[levels],
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sequences(Mapping[Id, Integers]):
     """Each user's int64 symbols, as the kernels see them.
 
-    A symbol is ``key × len(levels) + level``: the place of its item or feature among `keys`, and
-    of its rating among `levels`. Without δ it is the key alone.
+    A symbol's number depends on the data that it came from. `decode` gives its meaning.
 
     Examples
     --------
@@ -37,168 +87,115 @@ class Sequences(Mapping[Id, Integers]):
     ([0, 3], [('a', 3.5), ('b', 5.0)])
     """
 
-    user_index: Ids
+    _users: Vocabulary
     offsets: Integers
     symbols: Integers
-    keys_index: Ids | None  # None when symbols are ratings alone
-    levels: Floats | None  # None when ratings are ignored
-    delta: float | None
-    distinct: bool  # no user has a key twice
-    aligned: bool  # and all users' keys follow one order
+    alphabet: Alphabet
 
     def __len__(self) -> int:
-        return len(self.user_index)
+        return len(self._users)
 
     def __iter__(self) -> Iterator[Id]:
-        return iter(self.user_index)
+        return iter(self._users)
 
     def __getitem__(self, user: Id) -> Integers:
-        position = self.user_index.position(user)
+        position = self._users.position(user)
         return self.symbols[self.offsets[position] : self.offsets[position + 1]]
 
     def __repr__(self) -> str:
         return f"<Sequences: {len(self.symbols):,} symbols of {len(self):,} users>"
 
-    @property
-    def _width(self) -> int:
-        return 1 if self.levels is None else max(1, len(self.levels))
-
-    def decode(self, user: Id) -> list[tuple[Id | None, float | None]]:
+    def decode(self, user: Id) -> list[Symbol]:
         """A user's symbols as (item or feature, rating), with None for a part that is not used."""
-        keys, levels = np.divmod(self[user], self._width)
-        absent = [None] * len(keys)
-        return list(
-            zip(
-                absent if self.keys_index is None else self.keys_index.take(keys).tolist(),
-                absent if self.levels is None else self.levels[levels].tolist(),
-                strict=True,
-            )
-        )
-
-    def match_ranges(
-        self, symbols: Integers, among: "Sequences | None" = None
-    ) -> tuple[Integers, Integers]:
-        """The lowest and the highest symbol that each symbol matches, here or in `among`."""
-        among = self if among is None else among
-        keys = symbols // self._width
-        levels = symbols - keys * self._width
-        if among.keys_index is not None and self.keys_index not in (None, among.keys_index):
-            # An unknown key becomes -1, whose range lies below every symbol.
-            keys = among.keys_index.match(self.keys_index)[keys].astype(np.int64)
-        if self.levels is None or among.levels is None or self.delta is None:
-            return keys, keys
-        lows, stops = levels_within(among.levels, self.levels, self.delta)
-        return keys * among._width + lows[levels], keys * among._width + stops[levels] - 1
-
-    def identities(self, symbols: Integers) -> tuple[Array, Array]:
-        """Bits for each symbol's key and rating, which do not depend on the vocabularies."""
-        keys, levels = np.divmod(symbols, self._width)
-        blank = np.zeros(len(symbols), np.uint64)
-        return (
-            blank if self.keys_index is None else self.keys_index.digests()[keys],
-            blank if self.levels is None else self.levels.view(np.uint64)[levels],
-        )
-
-    def collection(self) -> Collection:
-        return Collection(self.offsets, self.symbols, distinct=self.distinct, aligned=self.aligned)
+        return self.alphabet.decode(self[user])
 
 
-def build_sequences(
-    data: Interactions,
-    source: SymbolSource,
-    delta: float | None,
-    order: Ordering,
-    preference: float | str | None,
-    longest: int | None,
-    training: Interactions | None = None,
-) -> Sequences:
-    """The sequences of `data`. For new histories, popularity is that of the `training` data."""
-    offsets = data.offsets
-    rows: Array | slice = slice(None)
-    kept = _kept_rows(data, preference, longest)
-    if kept is not None:
-        offsets, rows = offsets_of_kept(offsets, kept), kept
-    keys = _order_keys(data, order, training)
-    if keys is not None:
-        arranged = _arrays.sort_segments(offsets, keys[rows])
-        rows = arranged if kept is None else kept[arranged]
-
-    items = data.item_codes[rows]
-    rating_levels = None if delta is None else data.rating_levels
-    levels = None if delta is None or data.rating_codes is None else data.rating_codes[rows]
-    width = 1 if rating_levels is None else len(rating_levels)
-    index: Ids | None = None
-    if isinstance(source, str):
-        index = data.item_index if source == "item" else None
-        if levels is None:
-            symbols = items.astype(np.int64)
-        else:
-            symbols = _arrays.pack(items, levels, 0 if index is None else width)
-    else:
-        if not isinstance(source, ItemFeatures):
-            source = ItemFeatures.from_function(source, data.item_index)
-        index = source.feature_index
-        by_item = source.rows_for(data.item_index, allow_none=training is not None)
-        offsets = _extended_offsets(by_item, offsets, items)
-        symbols = _arrays.extend(items, levels, width, *by_item[:3], offsets[-1])
-    distinct = source == "item" and not data.has_repeats
-    symbols.flags.writeable = False
-    aligned = distinct and order in ("item", "popularity")
-    return Sequences(
-        data.user_index, offsets, symbols, index, rating_levels, delta, distinct, aligned
-    )
-
-
-def _kept_rows(
-    data: Interactions, preference: float | str | None, longest: int | None
+def filter_rows(
+    data: Interactions, preference: float | str | None, max_length: int | None, ties: str
 ) -> Integers | None:
-    kept = None
-    if preference is not None and data.rating_levels is not None and data.rating_codes is not None:
+    """The rows that pass γ and are recent enough, ascending; None for all rows."""
+    columns, kept = data.columns, None
+    if preference is not None and "rating_codes" in columns:
+        levels, codes = columns["rating_levels"], columns["rating_codes"]
         if isinstance(preference, str):
-            liked = at_least_mean(data.offsets, data.rating_levels, data.rating_codes)
+            kept = np.flatnonzero(at_least_mean(data.offsets, levels, codes))
         else:
-            liked = data.rating_codes >= np.searchsorted(data.rating_levels, preference)
-        kept = np.flatnonzero(liked)
-    if longest is not None and data.times is not None:
+            kept = np.flatnonzero(codes >= np.searchsorted(levels, preference))
+    if max_length is not None and "times" in columns:
         kept = np.arange(len(data)) if kept is None else kept
         offsets = offsets_of_kept(data.offsets, kept)
-        by_time = kept[_arrays.sort_segments(offsets, sort_keys(data.times)[kept])]
-        starts = np.maximum(offsets[:-1], offsets[1:] - min(longest, MOST_INTERACTIONS))
-        kept = np.sort(by_time[_arrays.spread(starts, offsets[1:])[1]])
+        oldest_first = kept[columns.in_time_order(offsets, kept, ties)]
+        starts = np.maximum(offsets[:-1], offsets[1:] - limit("max_length", max_length))
+        _, latest = _arrays.concat_ranges(starts, offsets[1:])
+        kept = np.sort(oldest_first[latest])
     return kept
 
 
-def _order_keys(
-    data: Interactions, order: Ordering, training: Interactions | None
-) -> Integers | None:
-    """What to sort each user's rows by. Ties keep the stored order: by item, then rating."""
+def arrange_rows(
+    data: Interactions, kept: Integers | None, order: Ordering, ties: str, training: Interactions
+) -> tuple[Integers, Integers | slice]:
+    """Each user's offset, and the kept rows in order. Popularity is that in the `training` data.
+
+    Rows that tie stay as they are stored: by item, then rating.
+    """
+    offsets = data.offsets if kept is None else offsets_of_kept(data.offsets, kept)
+    rows = slice(None) if kept is None else kept
+    if order == "item" or not len(data):
+        return offsets, rows
     if callable(order):
-        keys = as_column(order(data), "the order function's result")
-        if len(keys) != len(data):
-            raise ValueError(f"the order function gave {len(keys):,} keys for {len(data):,} rows")
-        if keys.dtype.kind in "OUT" and all(isinstance(key, str) for key in keys[:1]):
-            return np.unique(keys, return_inverse=True)[1].astype(np.int64)
-        if keys.dtype.kind not in "Mm":
-            keys = number_column(keys, "the order function's keys")
-        return np.ascontiguousarray(sort_keys(keys))
-    if order == "time" and data.times is not None:
-        return sort_keys(data.times)
-    if order != "popularity":
-        return None
-    if training is None:
-        return -data.popularity[data.item_codes]
-    known = training.item_index.match(data.item_index)
-    return -np.append(training.popularity, 0)[known][data.item_codes]
+        arranged = _arrays.sort_segments(offsets, _own_keys(order, data)[rows])
+    elif order == "time":
+        arranged = data.columns.in_time_order(offsets, rows, ties)
+    else:
+        known = training.item_vocabulary.match(data.item_vocabulary)
+        popularity = np.append(training.popularity, 0)[known]  # 0 for an unknown item
+        arranged = _arrays.sort_segments(offsets, -popularity[data.item_codes[rows]])
+    return offsets, arranged if kept is None else kept[arranged]
 
 
-def _extended_offsets(by_item: Rows, offsets: Integers, items: Codes) -> Integers:
+def encode_rows(
+    data: Interactions,
+    offsets: Integers,
+    rows: Integers | slice,
+    source: SymbolSource,
+    delta: float | None,
+    is_training: bool,
+) -> Sequences:
+    """Each row as one symbol for its item or its rating, or one for each feature of its item."""
+    items, has_levels = data.item_codes[rows], delta is not None and "rating_codes" in data.columns
+    levels = data.columns["rating_levels"] if has_levels else None
+    ratings = data.columns["rating_codes"][rows] if has_levels else None
+    if isinstance(source, str):
+        alphabet = Alphabet(data.item_vocabulary if source == "item" else None, levels, delta)
+        step = alphabet.width if source == "item" else 0
+        symbols = items.astype(np.int64) if ratings is None else _arrays.pack(items, ratings, step)
+    else:
+        if not isinstance(source, ItemFeatures):
+            source = ItemFeatures.from_function(source, data.item_vocabulary)
+        alphabet = Alphabet(source.feature_vocabulary, levels, delta)
+        features = source.rows_for(data.item_vocabulary, allow_none=not is_training)
+        offsets = _extended_offsets(features, offsets, items)
+        starts, stops, keys, _ = features
+        symbols = _arrays.extend(items, ratings, alphabet.width, starts, stops, keys, offsets[-1])
+    symbols.flags.writeable = False
+    return Sequences(data.user_vocabulary, offsets, symbols, alphabet)
+
+
+def _own_keys(order: Callable[[Interactions], ArrayLike], data: Interactions) -> Integers:
+    keys = as_column(order(data), "the order function's result")
+    if len(keys) != len(data):
+        raise InputError(f"the order function gave {len(keys):,} keys for {len(data):,} rows")
+    if keys.dtype.kind in "OUT" and isinstance(keys[0], str):
+        return np.unique_inverse(keys).inverse_indices.astype(np.int64)
+    if keys.dtype.kind not in "Mm":
+        keys = number_column(keys, "the order function's keys")
+    return np.ascontiguousarray(sort_keys(keys))
+
+
+def _extended_offsets(features: SparseRows, offsets: Integers, items: Codes) -> Integers:
     """Where each sequence begins once its items give way to their features."""
-    sizes = by_item.sizes.astype(np.float64)
+    sizes = features.sizes.astype(np.float64)
     lengths = _arrays.segment_sums(offsets[:-1], offsets[1:], items, sizes)
     check_length(int(lengths.max(initial=0)))
-    if lengths.sum() > MOST_INTERACTIONS:
-        raise ValueError(
-            f"the features make {lengths.sum():,.0f} symbols, and at most "
-            f"{MOST_INTERACTIONS:,} are supported"
-        )
+    check_count(int(lengths.sum()), "the features make {} symbols")
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

@@ -128,7 +128,10 @@ def test_pure_cb_and_popularity():
     fans = Counter(item for held in RATINGS.values() for item in held if item not in RATINGS[0])
     assert list(baselines.Popularity().fit(DATA).recommend(0, 4)) == oracles.top(fans, 4)
     dated = Interactions(
-        [1, 2, 3, 4], ["old", "old", "new", "own"], times=[0, 0, 9 * 86400, 10 * 86400]
+        [1, 2, 3, 4],
+        ["old", "old", "new", "own"],
+        times=[0, 0, 9 * 86400, 10 * 86400],
+        time_unit="s",
     )
     recent = baselines.Popularity(days=2).fit(dated).recommend(4)
     assert (list(recent), recent.filled.tolist()) == ([("new", 1), ("old", 0)], [False, True])

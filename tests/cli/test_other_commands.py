@@ -45,7 +45,7 @@ def test_a_full_matrix_and_a_dry_run(lcsrec_command, synthetic):
     assert not [name for name in os.listdir() if name.startswith("full")]
     lcsrec_command("neighbors ratings.csv --full -o full")
     size = json.loads(lcsrec_command("info full --json").stdout)["bytes"]
-    assert 1000 * float(re.search(r"disk +([\d.]+) kB", guess)[1]) == pytest.approx(size, rel=0.1)
+    assert 1000 * float(re.search(r"disk +([\d.]+)kB", guess)[1]) == pytest.approx(size, rel=0.1)
     lcsrec_command("export full -k 3 --normalization sim4 --confidence 2 -o derived")
     similarity = LCSSimilarity(confidence=2, normalization="sim4")
     assert Neighbors.load("derived") == similarity.neighbors(synthetic.interactions, 3)
@@ -69,7 +69,7 @@ def test_evaluate(lcsrec_command, synthetic):
     printed = lcsrec_command(
         f"evaluate ratings.csv --split last --genres genres.csv --metric map {models}"
     ).stdout
-    assert len(printed.splitlines()[2].split()) == len(NAMES)
+    assert len(printed.splitlines()[4].split()) == len(NAMES)
 
 
 def test_tuned_settings_serve_the_other_commands(lcsrec_command, synthetic):
@@ -88,7 +88,7 @@ def test_tuned_settings_serve_the_other_commands(lcsrec_command, synthetic):
         in lcsrec_command("evaluate ratings.csv --split time --settings best.json").stdout
     )
     lcsrec_command("neighbors ratings.csv --settings best.json -o store")
-    assert Neighbors.load("store").origin.k == lcsrec.load_settings("best.json", "knn").k
+    assert Neighbors.load("store").provenance.k == lcsrec.load_settings("best.json", "knn").k
 
 
 @pytest.mark.parametrize(

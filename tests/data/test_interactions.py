@@ -133,7 +133,7 @@ def test_synthetic_data_is_seeded_and_skewed():
         synthetic_data(2000, 3000, 60_000, seed=s).interactions for s in (0, 0, 1)
     )
     assert rows_of(first) == rows_of(again) != rows_of(other)
-    assert not first.has_repeats
+    assert not first.columns.has_repeats
     assert np.log(np.diff(first.offsets)).std() == pytest.approx(1, abs=0.1)
     popularity = np.sort(first.popularity)[::-1]
     assert popularity[:50].sum() / popularity[:350].sum() == pytest.approx(1 / 3, abs=0.04)

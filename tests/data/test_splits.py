@@ -46,14 +46,14 @@ def test_a_time_cut_keeps_equal_times_together():
     train, test = time_cut(DATA, 0.25)
     assert train.times.max() < test.times.min()
     assert 0.25 <= len(test) / len(DATA) < 0.35
-    dated = Interactions([1, 1], [1, 2], times=[86399, 86400])
+    dated = Interactions([1, 1], [1, 2], times=[86399, 86400], time_unit="s")
     assert time_cut(dated, at="1970-01-02").test.items.tolist() == [2]
 
 
 def test_last_n_breaks_ties_by_chance_and_spares_short_histories():
     users = np.repeat(np.arange(300), 4)
     tied = Interactions([*users, 999], [*[1, 2, 3, 4] * 300, 1], times=[*[5, 9, 5, 5] * 300, 9])
-    train, test = last_n(tied, 2)
+    train, test = last_n(tied, 2, ties="random")
     counts = Counter(test.items.tolist())
     assert counts.pop(2) == 300
     assert min(counts[item] for item in (1, 3, 4)) > 70

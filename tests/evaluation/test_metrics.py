@@ -86,7 +86,7 @@ def test_ready_made_lists_against_plain_definitions_and_trec_eval(seed, tmp_path
     expected = []
     for user in test.user_ids.tolist():
         relevant = [
-            i for _, i in sorted((t, i) for u, i, r, t in test_rows if u == user and r >= 3)
+            i for u, i, r, _ in sorted(test_rows, key=lambda row: row[3]) if u == user and r >= 3
         ]
         listed = lists.get(user, [])[:CUTOFF]
         expected.append(
@@ -104,7 +104,7 @@ def test_ready_made_lists_against_plain_definitions_and_trec_eval(seed, tmp_path
     )
     assert report.cold_users == len(set(test.user_ids) - set(train.user_ids))
 
-    report.save_trec(tmp_path / "run", tmp_path / "qrels")
+    report.save_trec(tmp_path / "run", tmp_path / "qrels", name="LCS kNN 100%")
     with (tmp_path / "run").open() as run, (tmp_path / "qrels").open() as qrels:
         run, qrels = pytrec_eval.parse_run(run), pytrec_eval.parse_qrel(qrels)
     papers = evaluate(lists, train, test, CUTOFF, 3, features, averaging="papers")
@@ -118,10 +118,11 @@ def test_ready_made_lists_against_plain_definitions_and_trec_eval(seed, tmp_path
             user[theirs]
             for user in pytrec_eval.RelevanceEvaluator(qrels, {theirs}).evaluate(run).values()
         ]
-        assert report[ours] == pytest.approx(sum(values) / len(qrels))
-        assert papers[ours] == pytest.approx(
-            sum(values) / len(run if ours == "precision" else values)
-        )
+        assert report[ours] == pytest.approx(mean(values))
+        listed = [user for user in test.user_ids if lists.get(user)]
+        counted = listed if ours == "precision" else [user for user in listed if str(user) in qrels]
+        assert papers[ours] == pytest.approx(sum(values) / len(counted))
+    assert run.keys() == qrels.keys()
     assert papers["epc"] == pytest.approx(mean(values.get("epc", 0) for values in expected))
 
 
@@ -221,13 +222,14 @@ def test_neighbours_from_other_data_are_refused(synthetic, tmp_path):
     ],
 )
 def test_bad_evaluations(model, options, message):
-    data = Interactions([1, 2], [1, 2], [4, 5])
+    train, test = Interactions([1, 2], [1, 2], [4, 5]), Interactions([1, 2], [2, 1], [5, 5])
     with pytest.raises(ValueError, match=message):
-        evaluate(model, data, data, **options)
+        evaluate(model, train, test, **options)
 
 
 def test_the_published_lastfm_figures(real_data):
-    splits = k_fold(lcsrec.datasets.load_lastfm(real_data / "hetrec-lastfm").interactions)
+    plays = lcsrec.datasets.load_lastfm(real_data / "hetrec-lastfm").interactions
+    splits = k_fold(plays.counts_to_ratings(fixed=True))
     for model, published in (
         (baselines.Popularity(), 0.082),
         (UserKNN(baselines.Cosine(), 30, fill=None), 0.222),

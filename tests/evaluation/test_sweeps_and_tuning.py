@@ -6,7 +6,7 @@ import pytest
 import lcsrec
 from lcsrec import Interactions, LCSSimilarity, UserKNN, baselines, evaluate
 from lcsrec.evaluation import Results, Split, hold_out, k_fold, sweep, sweeps
-from lcsrec.similarity.engine import Engine
+from lcsrec.lcs.run import KernelRun
 
 
 @pytest.mark.parametrize(
@@ -20,10 +20,10 @@ def test_every_cell_equals_a_separate_run(synthetic, monkeypatch, shared, fill, 
         "metrics": ["ndcg", "gini", "eild"],
         "averaging": averaging,
     }
-    passes, solve = [], Engine._solve
+    passes, solve = [], KernelRun.fill
     with monkeypatch.context() as patch:
         patch.setattr(sweeps, "_MOST_SHARED_CELLS", 10**9 * shared)
-        patch.setattr(Engine, "_solve", lambda *arguments: passes.append(1) or solve(*arguments))
+        patch.setattr(KernelRun, "fill", lambda *arguments: passes.append(1) or solve(*arguments))
         results = sweep(
             splits,
             [20, 3],
@@ -69,8 +69,8 @@ def test_names_stay_text_in_every_format(tmp_path):
     assert pd.read_csv(io.StringIO(results.to_csv())).values.tolist() == [
         ["'=1+1|<b>\n\\x_%", -5, 0.25]
     ]
-    assert results.to_markdown(2).splitlines()[2] == r"| =1+1\|\<b\> \\x\_% | -5 | 0.25 |"
-    assert r"=1+1$|$$<$b$>$ \textbackslash{}x\_\% & -5 & 0.25 \\" in results.to_latex(2)
+    assert results.to_markdown(2).splitlines()[2] == r"| =1+1\|\<b\> \\x\_% |  -5 |   0.25 |"
+    assert r"=1+1$|$$<$b$>$ \textbackslash{}x\_\% &  -5 &   0.25 \\" in results.to_latex(2)
     results.save(tmp_path / "table.tex")
     assert (tmp_path / "table.tex").read_text() == results.to_latex() + "\n"
     assert results.to_frame("polars")["ndcg"].to_list() == [0.25]

@@ -4,8 +4,9 @@ import numpy as np
 import oracles
 
 import lcsrec
-from lcsrec import Interactions, ItemFeatures, LCSSimilarity, _workers
-from lcsrec.similarity import indexes
+from lcsrec import Interactions, ItemFeatures, LCSSimilarity
+from lcsrec._core import parallel
+from lcsrec.lcs import postings
 
 FORMULAS = {
     "sim1": lambda length, m, n: length + 0.0,
@@ -49,13 +50,16 @@ def top_lists(lengths, row_sizes, column_sizes, normalization, confidence, k, sk
 
 
 def lists_of(neighbors):
-    return [neighbors.sizes.tolist(), *(array.tolist() for array in neighbors.rows.packed()[1:])]
+    return [
+        neighbors.sizes.tolist(),
+        *(array.tolist() for array in neighbors.encoded.rows.packed()[1:]),
+    ]
 
 
 def cut_differently(rng, monkeypatch):
-    monkeypatch.setattr(indexes, "_TILE", pick(rng, 64, 32768))
-    monkeypatch.setattr(_workers, "_MOST_ROWS", pick(rng, 8, 4096))
-    monkeypatch.setattr(_workers, "_THREAD_COST", pick(rng, 1e4, 1e6))
+    monkeypatch.setattr(postings, "TILE", pick(rng, 64, 32768))
+    monkeypatch.setattr(parallel, "MOST_ROWS", pick(rng, 8, 4096))
+    monkeypatch.setattr(parallel, "THREAD_COST", pick(rng, 1e4, 1e6))
 
 
 def test_sequences(fuzz, monkeypatch):

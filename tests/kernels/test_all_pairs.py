@@ -8,8 +8,9 @@ from rapidfuzz import process
 from rapidfuzz.distance import LCSseq
 
 import lcsrec
-from lcsrec import _workers, lcs_matrix, lcs_neighbors
-from lcsrec.similarity import engine, indexes
+from lcsrec import lcs_matrix, lcs_neighbors
+from lcsrec._core import parallel, topk
+from lcsrec.lcs import costs, postings
 
 EXTREMES = st.sampled_from([-(2**63), -(2**63) + 1, 2**63 - 2, 2**63 - 1])
 COLLECTIONS = st.lists(st.lists(st.integers(0, 9) | EXTREMES, max_size=14), max_size=12)
@@ -34,14 +35,14 @@ def assert_neighbors(found, lengths, sizes, k, form="sim2", confidence=0, other_
 @pytest.fixture(params=[False, True], ids=["rows", "mirrored"])
 def either_side(request, monkeypatch):
     """Decide whether pairs are computed once or twice, instead of leaving it to the estimate."""
-    cheapest = engine.cheapest
+    cheapest = costs.cheapest
 
     def forced(problem, kernel, k, may_mirror, indexed):
         estimate = cheapest(problem, kernel, k, False, indexed)
         possible = may_mirror and problem.symmetric and estimate.kernel != "count"
         return estimate._replace(mirror=possible and request.param)
 
-    monkeypatch.setattr(engine, "cheapest", forced)
+    monkeypatch.setattr(costs, "cheapest", forced)
 
 
 @given(COLLECTIONS, st.none() | COLLECTIONS, DELTAS)
@@ -118,7 +119,7 @@ def test_a_symbol_between_two_sorted_ones_counts_once():
 @pytest.mark.parametrize("form", NORMALIZATIONS)
 @pytest.mark.parametrize(("k", "confidence"), [(1, 0), (7, 2), (150, 0)])
 def test_many_ties_at_rank_k_over_many_tiles(form, k, confidence, either_side, monkeypatch):
-    monkeypatch.setattr(indexes, "_TILE", 512)
+    monkeypatch.setattr(postings, "TILE", 512)
     rng = np.random.default_rng(k)
     seqs = [rng.integers(12, size=rng.integers(7)) for _ in range(1100)]
     found = {
@@ -129,7 +130,7 @@ def test_many_ties_at_rank_k_over_many_tiles(form, k, confidence, either_side, m
     assert_neighbors(found["auto"], peer_matrix(seqs)[:40], sizes, k, form, confidence)
     for kernel in KERNELS[1:]:
         for ours, reference in zip(
-            found[kernel].rows.packed(), found["auto"].rows.packed(), strict=True
+            found[kernel].encoded.rows.packed(), found["auto"].encoded.rows.packed(), strict=True
         ):
             np.testing.assert_array_equal(ours, reference, kernel)
 
@@ -147,8 +148,8 @@ def test_very_sparse_collections(kernel, either_side):
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize(("n_jobs", "rows"), [(1, 5), (2, 64), (5, 17)])
 def test_threads_and_blocks_change_nothing(kernel, n_jobs, rows, either_side, monkeypatch):
-    monkeypatch.setattr(_workers, "_MOST_ROWS", rows)
-    monkeypatch.setattr(_workers, "_THREAD_COST", 1)
+    monkeypatch.setattr(parallel, "MOST_ROWS", rows)
+    monkeypatch.setattr(parallel, "THREAD_COST", 1)
     rng = np.random.default_rng(0)
     seqs = [rng.integers(30, size=rng.integers(90)) for _ in range(300)]
     expected = peer_matrix(seqs)
@@ -199,5 +200,5 @@ def test_every_k_around_the_sizes_at_which_a_shortlist_grows(k):
         found = lcsrec.lcs_neighbors([[1], [1, 2]], k, others=[[1]] * count, kernel=kernel)
         assert found[0].ids.tolist() == found[1].ids.tolist() == list(range(k))
     rising = np.arange(1.0, count + 1)[None].repeat(2, axis=0)
-    best = lcsrec.similarity.selection.top_of_rows(rising, None, k).packed()[1]
+    best = topk.dense_top(rising.__getitem__, None, rising.shape, k, 1).packed().columns
     assert best.tolist() == 2 * list(range(count - 1, count - k - 1, -1))

@@ -1,13 +1,13 @@
 import pytest
 
-from lcsrec.data import draft
-from lcsrec.precompute import job
+from lcsrec._core import parallel
+from lcsrec._store import writer
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(job, "_MOST_ROWS", 32)
-    monkeypatch.setattr(draft, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(parallel, "MOST_ROWS", 32)
+    monkeypatch.setattr(writer, "CHECKPOINT_SECONDS", 0)
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import lcsrec
 from lcsrec import Interactions, LCSSimilarity, Neighbors, StoreError, UserKNN, precompute
-from lcsrec.data import store as store_format
-from lcsrec.data.draft import drafting
+from lcsrec._store import reader as store_reader
+from lcsrec._store import write_store
 from lcsrec.precompute import Job, LengthMatrix
 
 SIMILARITY = LCSSimilarity(delta=1, order="time")
@@ -90,16 +90,16 @@ def test_a_block_is_checked_when_first_read(tmp_path):
 
 def test_positions_out_of_range_never_reach_a_kernel(tmp_path):
     neighbors = lcsrec.lcs_neighbors([[1], [1]])
-    neighbors.rows.columns[:] = -5
-    neighbors.save(tmp_path / "store")
+    neighbors.encoded.rows.columns[:] = -5
     with pytest.raises(StoreError, match="out of range"):
-        Neighbors.load(tmp_path / "store")[0]
+        neighbors.save(tmp_path / "store")  # which reads the store before it publishes it
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
     ("pattern", "change", "message"),
     [
-        ("manifest.json", lambda b: b.replace(b'"version": 1', b'"version": 2'), "upgrade lcsrec"),
+        ("manifest.json", lambda b: b.replace(b'"version": 1', b'"version": 3'), "upgrade lcsrec"),
         ("manifest.json", lambda b: b.replace(b'"k": 2', b'"k": 1'), "does not match its checksum"),
         ("manifest.json", lambda b: b[:99], "is not JSON"),
         ("manifest.json", lambda b: b"[]", "not lcsrec's"),
@@ -128,9 +128,9 @@ def test_a_reader_outlives_a_replacement(synthetic, tmp_path, monkeypatch):
     def replaced_while_opening(*arguments):
         monkeypatch.undo()
         Job(SIMILARITY, 2).run(data, store)
-        return store_format.StoredArray(*arguments)
+        return store_reader.map_file(*arguments)
 
-    monkeypatch.setattr(store_format, "StoredArray", replaced_while_opening)
+    monkeypatch.setattr(store_reader, "map_file", replaced_while_opening)
     assert Neighbors.load(store) == SIMILARITY.neighbors(data, 2)
 
 
@@ -143,14 +143,14 @@ def test_what_is_not_ours_stays(synthetic, tmp_path):
         with pytest.raises(FileExistsError, match=r"something else is there|is in the way"):
             Job(SIMILARITY).run(synthetic.interactions, tmp_path / name)
     assert sum("mine" in file.read_text() for file in tmp_path.rglob("*") if file.is_file()) == 3
-    with drafting(tmp_path / "busy"), pytest.raises(FileExistsError, match="another job"):
+    with write_store(tmp_path / "busy"), pytest.raises(FileExistsError, match="another job"):
         Job(SIMILARITY).run(synthetic.interactions, tmp_path / "busy")
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".npz"])
 @pytest.mark.parametrize("in_memory", [True, False])
 def test_files_for_other_tools(synthetic, tmp_path, monkeypatch, suffix, in_memory):
-    monkeypatch.setattr(precompute.job, "_WORTH_RESUMING", 1e99 * in_memory)
+    monkeypatch.setattr(precompute.run, "WORTH_RESUMING", 1e99 * in_memory)
     numbered = synthetic.interactions
     data = Interactions([f"=u{user}" for user in numbered.users], numbered.items)
     expected = LCSSimilarity().neighbors(data, 4)

@@ -14,6 +14,8 @@ import pytest
 
 import lcsrec
 from lcsrec import LCSSimilarity, Neighbors, StoreError, UserKNN, precompute
+from lcsrec._core import atomic
+from lcsrec._store import StoreWriter, growing, writer
 from lcsrec.precompute import Job
 
 SIMILARITY = LCSSimilarity(delta=1, order="time")
@@ -39,7 +41,8 @@ def killed_at(step, call):
             os.kill(os.getpid(), signal.SIGKILL)
         return trace
 
-    sys.settrace(lambda frame, *_: trace if frame.f_code.co_filename.endswith("draft.py") else None)
+    files = {module.__file__ for module in (atomic, growing, writer)}
+    sys.settrace(lambda frame, *_: trace if frame.f_code.co_filename in files else None)
     try:
         call()
         os._exit(0)
@@ -72,15 +75,15 @@ def test_a_kill_at_any_point_leaves_a_whole_store_and_resumes(
 
 
 def interrupt(monkeypatch, job, data, path):
-    compute = precompute.job.compute
+    compute = precompute.run.compute
 
-    def until_halfway(solver, block, check):
+    def until_halfway(solver, depth, block):
         if block.first > 150:
             raise KeyboardInterrupt
-        return compute(solver, block, check)
+        return compute(solver, depth, block)
 
     with monkeypatch.context() as patch:
-        patch.setattr(precompute.job, "compute", until_halfway)
+        patch.setattr(precompute.run, "compute", until_halfway)
         with pytest.raises(KeyboardInterrupt):
             job.run(data, path, 1)
 
@@ -110,7 +113,7 @@ def test_only_the_same_job_resumes(synthetic, tmp_path, monkeypatch):
 
 
 def test_a_long_job_for_a_table_resumes_too(synthetic, tmp_path, monkeypatch):
-    monkeypatch.setattr(precompute.job, "_WORTH_RESUMING", 0)
+    monkeypatch.setattr(precompute.run, "WORTH_RESUMING", 0)
     interrupt(monkeypatch, Job(SIMILARITY), synthetic.interactions, tmp_path / "n.csv")
     assert not (tmp_path / "n.csv").exists()
     assert Job(SIMILARITY).run(synthetic.interactions, tmp_path / "n.csv").resumed == 160
@@ -190,7 +193,7 @@ def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatc
     from distributed import Client, LocalCluster
 
     JOB.run(large, tmp_path / "threads")
-    sent, scatter, advance = [], Client.scatter, lcsrec.data.draft.Draft.advance
+    sent, scatter, advance = [], Client.scatter, StoreWriter.advance
     monkeypatch.setattr(
         Client,
         "scatter",
@@ -206,7 +209,7 @@ def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatc
         with Client(cluster) as client, joblib.parallel_config(backend="dask"):
             sent.clear()
             JOB.run(large, tmp_path / "calm")
-            assert sent == ["_Parcel"]
+            assert sent == ["ndarray"]
             for victims in 1, 2:  # with both goes every copy of the data
                 client.wait_for_workers(2)
                 pids = list(client.run(os.getpid).values())[:victims]
@@ -216,7 +219,7 @@ def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatc
                         os.kill(pids.pop(), signal.SIGKILL)
                     advance(draft, done)
 
-                monkeypatch.setattr(lcsrec.data.draft.Draft, "advance", killing)
+                monkeypatch.setattr(StoreWriter, "advance", killing)
                 JOB.run(large, tmp_path / f"lost{victims}")
                 assert not pids
     for name in "calm", "lost1", "lost2":
@@ -224,15 +227,15 @@ def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatc
 
 
 def test_threads_stay_close_to_a_slow_writer():
-    from lcsrec._workers import Block, Workers
+    from lcsrec._core.parallel import Block, Workers
 
     started, lock = [], threading.Lock()
 
-    def task(job, block, check):
+    def task(block):
         with lock:
             started.append(block.first)
 
     blocks = [Block(i, i + 1, 1) for i in range(40)]
-    for place, (block, _) in enumerate(Workers(2, 1e9).run(task, None, blocks, in_order=True)):
+    for place, (block, _) in enumerate(Workers(2, 1e12).map(task, blocks)):
         time.sleep(0.002)
         assert block.first == place >= len(started) - 6

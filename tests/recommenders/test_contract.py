@@ -110,7 +110,7 @@ def test_saves_pickles_and_streams(model, tmp_path, monkeypatch):
         assert str(copy) == str(model)
         assert copy.recommend_all() == expected
         assert copy.recommend_for(history) == model.recommend_for(history)
-    monkeypatch.setattr(lcsrec.similarity.rankings, "CHUNK_ENTRIES", 250)
+    monkeypatch.setattr(lcsrec.ranking.files, "CHUNK_ENTRIES", 250)
     model.save_recommendations(tmp_path / "lists.parquet")
     pd.testing.assert_frame_equal(
         pd.read_parquet(tmp_path / "lists.parquet"), expected.to_frame(), check_dtype=False

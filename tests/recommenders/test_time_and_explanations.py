@@ -30,12 +30,14 @@ def test_decay_and_backward_forward(seed, decay, forward, backward):
     rows = oracles.random_rows(np.random.default_rng(seed), items=25)
     ratings = oracles.latest_ratings(rows)
     days = {(user, item): day for user, item, _, day in sorted(rows, key=lambda row: row[3])}
-    data = Interactions(*zip(*((u, i, r, day * DAY) for u, i, r, day in rows), strict=True))
+    in_order = sorted(enumerate(rows), key=lambda numbered: numbered[1][3])
+    places = {(user, item): place for place, (_, (user, item, _, _)) in enumerate(in_order)}
+    data = Interactions(*zip(*rows, strict=True), time_unit="D")
     model = UserKNN(k=4, decay=decay, forward=forward, backward=backward, fill=None).fit(data)
     for user, own in ratings.items():
         today, scores = max(days[user, item] for item in own), Counter()
         for other, similarity in model.neighbors[user]:
-            history = sorted(ratings[other], key=lambda item: (days[other, item], item))
+            history = sorted(ratings[other], key=lambda item: places[other, item])
             for item in set(counted(history, own, forward, backward)) - own.keys():
                 factor = min(math.exp(-decay * (today - days[other, item])), math.e**2)
                 scores[item] += similarity * ratings[other][item] * factor
@@ -43,11 +45,11 @@ def test_decay_and_backward_forward(seed, decay, forward, backward):
 
 
 def test_a_new_history_without_dates_is_as_recent_as_the_data():
-    data = Interactions([1, 1, 2], ["a", "b", "c"], times=[0, 10 * DAY, 11 * DAY])
+    data = Interactions([1, 1, 2], ["a", "b", "c"], times=[0, 10 * DAY, 11 * DAY], time_unit="s")
     model = UserKNN(decay=1, fill=None).fit(data)
     assert dict(model.recommend_for(["a"])) == pytest.approx({"b": 0.5 / math.e})
     assert dict(model.recommend_for(["a"], times=[10 * DAY])) == pytest.approx({"b": 0.5})
-    with pytest.raises(ValueError, match="need times"):
+    with pytest.raises(ValueError, match="needs times"):
         UserKNN(forward=1).fit(Interactions([1], [1]))
 
 

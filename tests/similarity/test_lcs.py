@@ -66,10 +66,11 @@ def test_equals_the_definition(seed):
     form = pick(*oracles.NORMALIZATIONS)
     pairs = [(item, feature) for item, held in features.items() for feature in held]
     symbols = ItemFeatures(*zip(*pairs, strict=True)) if kind == "features" else kind
-    similarity = LCSSimilarity(symbols, delta, order, preference, confidence, form)
+    ties = pick("row", "item")
+    similarity = LCSSimilarity(symbols, delta, order, preference, confidence, form, ties=ties)
 
     seqs = oracles.sequences(
-        rows, features if kind == "features" else None, kind == "rating", order, preference
+        rows, features if kind == "features" else None, kind == "rating", order, preference, ties
     )
     expected = {
         u: {
@@ -78,7 +79,9 @@ def test_equals_the_definition(seed):
         }
         for u, x in sorted(seqs.items())
     }
-    data = Interactions(*zip(*(rows[i] for i in rng.permutation(len(rows))), strict=True))
+    if order != "time" or ties == "item":  # then the order of the rows must not matter
+        rows = [rows[i] for i in rng.permutation(len(rows))]
+    data = Interactions(*zip(*rows, strict=True))
     for kernel in KERNELS:
         assert similarity.matrix(data, kernel=kernel).tolist() == [
             list(row.values()) for row in expected.values()

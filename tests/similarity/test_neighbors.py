@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from lcsrec import Interactions, LCSSimilarity, Neighbors
-from lcsrec.similarity import rankings
+from lcsrec.ranking import files
 
 HARD_IDS = {
     "integers": [-5, 0, 2**62],
@@ -39,7 +39,7 @@ def test_no_cell_starts_a_formula(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_pandas_reads_what_was_written_in_chunks(tmp_path, synthetic, suffix, monkeypatch):
-    monkeypatch.setattr(rankings, "CHUNK_ENTRIES", 400)
+    monkeypatch.setattr(files, "CHUNK_ENTRIES", 400)
     neighbors = LCSSimilarity().neighbors(synthetic.interactions, 5)
     neighbors.save(path := tmp_path / f"it's [odd]*{suffix}")
     frame = (

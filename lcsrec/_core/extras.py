@@ -1,0 +1,35 @@
+"""Optional dependencies, and what to install when one is missing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from lcsrec._core.errors import MissingExtra
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional dependency."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtra(
+            f"{purpose} needs {error.name or 'another package'}; in lcsrec's folder, run: "
+            f'pip install ".[{extra}]"'
+        ) from error
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    with needing_extra("plot", "plotting"):
+        from matplotlib.figure import Figure
+    return Figure((width, height), layout="constrained")
+
+
+def new_frame(columns: dict[str, Any], backend: str) -> Any:
+    """A "pandas", "polars" or "pyarrow" frame."""
+    import narwhals
+
+    return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]

@@ -1,0 +1,52 @@
+"""Small pieces of arithmetic that several layers need."""
+
+from typing import cast
+
+import numpy as np
+
+from lcsrec._types import Array, Floats, Integers, Sparse
+
+PANEL = 768  # rows of a matrix that are inverted at a time
+
+
+def ordered_bits(values: Array) -> Integers:
+    """Integers that order as these floats do. Applied to their own float view, it undoes itself."""
+    bits = np.ascontiguousarray(values, np.float64).view(np.int64)
+    return cast(Integers, bits ^ ((bits >> 63) & np.iinfo(np.int64).max))
+
+
+def sort_keys(column: Array) -> Integers:
+    """Integers that order as a column of numbers or times does."""
+    if column.dtype.kind == "f":
+        return ordered_bits(column + 0.0)  # adding 0 turns -0.0 into 0.0
+    if column.dtype == np.uint64:
+        return (column ^ np.uint64(2**63)).view(np.int64)
+    if column.dtype.kind in "Mm":
+        return column.view(np.int64)
+    return column.astype(np.int64, copy=False)
+
+
+def ratio(top: Array, bottom: Array, fallback: float = 0) -> Floats:
+    """top / bottom, and `fallback` where the bottom is 0."""
+    result = np.full(np.broadcast(top, bottom).shape, fallback, np.float64)
+    return np.divide(top, bottom, out=result, where=bottom != 0)
+
+
+def power(matrix: Sparse, exponent: int) -> Sparse:
+    """Each stored entry to a power: 0 marks them with ones."""
+    return type(matrix)((matrix.data**exponent, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def invert(matrix: Floats) -> Floats:
+    """In place, by block Gauss-Jordan: one LAPACK call would be deaf to Ctrl-C for minutes."""
+    panels = [slice(first, first + PANEL) for first in range(0, len(matrix), PANEL)]
+    for panel in panels:
+        pivot = np.linalg.inv(matrix[panel, panel])
+        matrix[panel, panel] = np.eye(len(pivot))
+        matrix[panel] = pivot @ matrix[panel]
+        for rows in panels:
+            if rows != panel:
+                factors = matrix[rows, panel].copy()
+                matrix[rows, panel] = 0
+                matrix[rows] -= factors @ matrix[panel]
+    return matrix

@@ -1,0 +1,177 @@
+"""Writing a store: in a locked folder beside it, with checkpoints, until a rename publishes it."""
+
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lcsrec._core.atomic import flush, real_target, work_folder
+from lcsrec._core.rows import SparseRows
+from lcsrec._core.vocabulary import Vocabulary
+from lcsrec._store.growing import ArrayWriter, Mark
+from lcsrec._store.manifest import (
+    GENERATION,
+    MANIFEST,
+    VERSION,
+    Listing,
+    Manifest,
+    digest_of,
+    partial_folder,
+    write_listing,
+)
+from lcsrec._store.mapped import MappedArray
+from lcsrec._types import Array, FilePath
+
+CHECKPOINT_SECONDS = 0.5
+
+
+class StoreWriter:
+    """A store in the making. `done` rows were finished by an earlier run with the same key."""
+
+    def __init__(self, target: Path, key: str | None) -> None:
+        self._target, self._key = target, key
+        self._folder = partial_folder(target) / "store"
+        self._journal = self._folder.with_name("progress.json")
+        self._writers: dict[str, ArrayWriter] = {}
+        self._progress: dict[str, Any] | None = None
+        self._saved_at = monotonic()
+        self.done = 0
+        if not self._resume():
+            self.close(keep=False)
+            self._arrays = self._folder / f"arrays-{secrets.token_hex(8)}"
+            self._arrays.mkdir(parents=True)
+
+    def put(self, name: str, array: Array | MappedArray, dtype: DTypeLike | None = None) -> None:
+        """Write an array, or add rows to it."""
+        writer = self._writer(name, dtype or array.dtype)
+        writer.row_shape = array.shape[1:]
+        for piece in array.pieces() if isinstance(array, MappedArray) else [array]:
+            writer.append(piece)
+
+    def put_ids(self, name: str, ids: Vocabulary) -> None:
+        names = [f"{name}.offsets", f"{name}.text"] if ids.is_text else [name]
+        for part, array in zip(names, ids.encoded, strict=True):
+            self.put(part, array)
+
+    def put_rows(self, name: str, rows: SparseRows) -> None:
+        """Write sparse rows, or add to them."""
+        offsets, columns, values = rows.packed()
+        if len(self._writer(f"{name}.offsets", np.int64)):
+            offsets = offsets[1:] + len(self._writer(f"{name}.columns", np.int32))
+        self.put(f"{name}.offsets", offsets)
+        self.put(f"{name}.columns", columns, np.int32)
+        self.put(f"{name}.values", values, np.float64)
+
+    def advance(self, done: int) -> None:
+        """Note that the arrays now hold the first `done` rows, and no more."""
+        marks = {name: writer.mark() for name, writer in self._writers.items()}
+        self._progress = {"folder": self._arrays.name, "done": done, "marks": marks}
+        if monotonic() - self._saved_at > CHECKPOINT_SECONDS:
+            self._checkpoint()
+
+    def seal(self, manifest: Manifest) -> Path:
+        """Complete the store without publishing it, and tell where it is."""
+        self._checkpoint()
+        arrays = {name: self._writers[name].finish() for name in sorted(self._writers)}
+        write_listing(self._folder, Listing(VERSION, manifest, self._arrays.name, arrays))
+        for path in (self._folder / MANIFEST, self._arrays, self._folder):
+            flush(path)
+        return self._folder
+
+    def publish(self, manifest: Manifest, try_out: Callable[[Path], object]) -> None:
+        """Take the target's place, once `try_out` has opened and used the new store."""
+        try_out(self.seal(manifest))
+        target = check_store_target(self._target)
+        if not target.exists():
+            self._folder.rename(target)
+            flush(target.parent)
+            return
+        self._arrays.rename(target / self._arrays.name)
+        (self._folder / MANIFEST).replace(target / MANIFEST)
+        flush(target)
+        for old in target.iterdir():
+            if GENERATION.fullmatch(old.name) and old.name != self._arrays.name:
+                with suppress(OSError):  # the folder stays if someone has put a file in it
+                    for file in old.glob("*.npy"):
+                        file.unlink()
+                    old.rmdir()
+
+    def close(self, keep: bool) -> None:
+        """With `keep`, finished work stays for the next run, if there is any."""
+        if keep:
+            with suppress(OSError):
+                self._checkpoint()
+        while self._writers:
+            _, writer = self._writers.popitem()
+            writer.stream.close()
+        if not keep or not self._journal.exists():
+            self._journal.unlink(missing_ok=True)
+            self._journal.with_suffix(".new").unlink(missing_ok=True)
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _writer(self, name: str, dtype: DTypeLike) -> ArrayWriter:
+        if name not in self._writers:
+            self._writers[name] = ArrayWriter(self._arrays / f"{name}.npy", dtype)
+        return self._writers[name]
+
+    def _checkpoint(self) -> None:
+        # No wait for the disk: after a power cut, the marks show whether the arrays survived.
+        if self._key is not None and self._progress is not None:
+            draft = self._journal.with_suffix(".new")
+            draft.write_text(json.dumps([self._progress, digest_of([self._key, self._progress])]))
+            draft.replace(self._journal)
+            self._saved_at = monotonic()
+
+    def _resume(self) -> bool:
+        try:
+            progress, digest = json.loads(self._journal.read_bytes())
+        except (OSError, ValueError, TypeError):
+            return False
+        if self._key is None or digest != digest_of([self._key, progress]):
+            return False
+        self._arrays = self._folder / progress["folder"]
+        if not GENERATION.fullmatch(progress["folder"]) or not self._arrays.is_dir():
+            return False
+        marks = {name: Mark(*mark) for name, mark in progress["marks"].items()}
+        for file in self._arrays.iterdir():
+            if file.stem not in marks:
+                file.unlink()
+        if all(self._writer(name, mark.dtype).resume(mark) for name, mark in marks.items()):
+            self.done = progress["done"]
+        return self.done > 0
+
+
+def check_store_target(path: FilePath) -> Path:
+    """The real path to write, once it is known to be free, an empty folder or a store."""
+    target = real_target(path)
+    if not target.exists():
+        return target
+    names = [entry.name for entry in target.iterdir()] if target.is_dir() else None
+    if names is None or (names and not any(map(GENERATION.fullmatch, names))):
+        raise FileExistsError(f"cannot write a store to {path}: something else is there")
+    if os.path.ismount(target):
+        raise OSError(f"cannot write a store to the mount point {path}; name a folder inside it")
+    return target
+
+
+@contextmanager
+def write_store(target: Path, key: str | None = None) -> Iterator[StoreWriter]:
+    """The one writer for a path. With a key, what it has finished outlasts an error or a kill."""
+    with work_folder(partial_folder(target), target):
+        writer = StoreWriter(target, key)
+        try:
+            yield writer
+        except BaseException as error:
+            writer.close(keep=True)
+            if isinstance(error, OSError) and error.errno and not error.filename:
+                error.filename = str(target)
+            raise
+        writer.close(keep=False)

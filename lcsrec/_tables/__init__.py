@@ -1,0 +1,1 @@
+"""Table files as plain columns, and plain columns as table files."""

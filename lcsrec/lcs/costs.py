@@ -1,0 +1,180 @@
+"""What each kernel would cost, in CPU cycles for each query. m is a query's length throughout."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lcsrec._kernels import simd
+from lcsrec._types import Floats
+from lcsrec.lcs.encoding import KernelInput
+from lcsrec.lcs.postings import popular_codes, tile_size
+
+_LANES, _LAYOUT = simd.VECTOR_LANES, simd.LAYOUT
+
+
+class Rates(NamedTuple):
+    """Measured cycles for one unit of work. benchmarks/refit_costs.py fits them again."""
+
+    matrix_cell: float = 0.5  # written once
+    mirrored_cell: float = 1.8
+    listed: float = 80  # an entry of a top-k list
+    mirrored_listed: float = 150
+    mirrored_offer: float = 3  # a score offered to its target's list
+    two_row_cell: float = 2
+    lanes_word: float = 1.45 if _LANES == 8 else 1.7  # one vector past one symbol
+    lanes_load: float = 0.3
+    lanes_filter: float = 1.3  # asking whether a symbol matches anything in a strip
+    lanes_strip: float = 70  # starting one on a new target
+    lanes_mask: float = 70  # building the masks, for one query symbol
+    short_symbol: float = 2.2  # queries of one word share lanes
+    short_pair: float = 2
+    posting_build: float = 12
+    list_build: float = 3
+    list_visit: float = 30
+    row_sweep: float = 0.5 / _LANES  # for each target
+    match_sweep: float = 30  # where walking the matches again is quicker
+    sparse_short: float = 7  # a match in a target of one word
+    sparse_summarized: float = 24
+    sparse_long: float = 30
+    sparse_merge: float = 8
+    sparse_cell: float = 2
+    count_posting: float = 1.5
+    count_column: float = 1 / (16 * _LANES)  # for each target
+    column_build: float = 3
+    exact_pair: float = 100  # the LCS of a pair whose bound left doubt
+    exact_short: float = 4  # for each target symbol, beyond the work on its words
+    exact_long: float = 30
+
+
+class Cost(NamedTuple):
+    kernel: str
+    mirror: bool  # compute each pair once, and give the result to both of its sequences
+    per_query: Floats
+    setup: float
+
+    @property
+    def total(self) -> float:
+        return self.setup + float(self.per_query.sum())
+
+
+RATES = Rates()
+
+
+def cheapest(
+    inputs: KernelInput, kernel: str, k: int | None, may_mirror: bool, is_indexed: bool
+) -> Cost:
+    """The best way to run a kernel, or any kernel for "auto". `k` is None for a matrix."""
+    names = [kernel]
+    if kernel == "auto":
+        names = ["count"] if inputs.aligned else ["count", "lanes", "sparse"]
+    ways = [(name, False) for name in names]
+    if may_mirror and inputs.symmetric:
+        ways += [(name, True) for name in names if name != "count"]
+    costs = [cost_of(inputs, name, k, mirror, RATES) for name, mirror in ways]
+    return min(costs, key=lambda cost: cost.total - cost.setup if is_indexed else cost.total)
+
+
+def cost_of(inputs: KernelInput, kernel: str, k: int | None, mirror: bool, rates: Rates) -> Cost:
+    per_query, setup = _ESTIMATORS[kernel](inputs, k, mirror, rates)
+    n = len(inputs.targets.ids)
+    if k is None:
+        sink = n * (rates.mirrored_cell if mirror else rates.matrix_cell)
+    elif mirror:
+        sink = min(k, n) * (rates.listed + rates.mirrored_listed) + n * rates.mirrored_offer
+    else:
+        sink = min(k, n) * rates.listed
+    return Cost(kernel, mirror, per_query + sink, setup)
+
+
+def _two_row(
+    inputs: KernelInput, k: int | None, mirror: bool, rates: Rates
+) -> tuple[Floats, float]:
+    lengths = inputs.targets.lengths
+    symbols = np.cumsum(lengths) if mirror else lengths.sum()
+    return rates.two_row_cell * inputs.queries.lengths * symbols, 0
+
+
+def _lanes(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tuple[Floats, float]:
+    m, lengths = inputs.queries.lengths, inputs.targets.lengths
+    total = float(lengths.sum())
+    symbols: float | Floats = total
+    if mirror:  # a vector of queries meets the targets after its first
+        symbols = np.repeat((total - np.cumsum(lengths))[::_LANES], _LANES)[: len(m)]
+    pairs = np.arange(len(lengths), 0, -1) if mirror else len(lengths)
+    words = -(-m // _LAYOUT["word_bits"])
+    strips = -(-words // _LAYOUT["strip"])
+    busy_lanes = min(_LANES, len(m))
+
+    # The filter drops target symbols that match nothing in a strip. This share is kept.
+    chance_of_match = -np.expm1(-busy_lanes * inputs.matches / (total * strips))
+    kept = np.minimum(1, chance_of_match * np.where(strips > 1, 1.2, 0.8))
+    per_symbol = rates.lanes_filter * strips + kept * (rates.lanes_word + rates.lanes_load) * words
+    if inputs.alphabet <= _LAYOUT["plain_alphabet"]:  # it can do without the filter
+        per_symbol = np.minimum(per_symbol, rates.lanes_word * words + rates.lanes_load)
+    per_pair = rates.lanes_strip * strips + _LANES * words
+
+    fields = np.clip(63 // (m + 1), 1, _LAYOUT["most_fields"])  # short queries in one lane
+    sharing = np.minimum(len(m), _LANES * fields)
+    per_symbol = np.where(words == 1, rates.short_symbol / sharing, per_symbol / busy_lanes)
+    per_pair = np.where(words == 1, rates.short_pair, per_pair / busy_lanes)
+    masks = rates.lanes_mask * m * (1 + pairs // _LAYOUT["lanes_tile"])
+    itself = np.where(inputs.selves >= 0, (1 - kept) * words * m, 0)  # the filter drops none
+    return symbols * per_symbol + pairs * per_pair + masks + itself, 0
+
+
+def _postings(inputs: KernelInput, rates: Rates) -> tuple[Floats, float]:
+    """For each query, finding its lists and sweeping its row; and building the lists."""
+    n = len(inputs.targets.ids)
+    tiles = -(-n // tile_size(inputs))
+    visits = rates.list_visit * float(tiles) * inputs.queries.lengths
+    sweeps = np.minimum(rates.row_sweep * n, rates.match_sweep * inputs.matches)
+    lists = rates.list_build * tiles * inputs.alphabet
+    return visits + sweeps, rates.posting_build * len(inputs.targets.codes) + lists
+
+
+def _sparse(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tuple[Floats, float]:
+    lengths, matches = inputs.targets.lengths, inputs.matches
+    overhead, setup = _postings(inputs, rates)
+    by_size = np.array([rates.sparse_short, rates.sparse_summarized, rates.sparse_long], float)
+    by_target = lengths * by_size[np.searchsorted([64, _LAYOUT["summary_limit"]], lengths)]
+    per_match = (np.cumsum(by_target) - by_target if mirror else by_target.sum()) / lengths.sum()
+    # The lists are walked once more to clear the targets' bits, and positions take longer to build.
+    costs = matches * per_match + (2 if k is None else 4) * overhead
+    if not inputs.distinct and (inputs.stops - inputs.lows > 1).any():  # lists must be merged
+        costs += rates.sparse_merge * matches * np.log2(2 + matches / inputs.queries.lengths)
+    if k is None:
+        costs += rates.sparse_cell * np.minimum(matches, len(lengths))
+    return costs, 1.5 * setup
+
+
+def _count(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tuple[Floats, float]:
+    costs, setup = _postings(inputs, rates)
+    popular = popular_codes(inputs)
+    per_code = rates.count_posting * inputs.reach
+    per_code[popular] = rates.count_column * len(inputs.targets.ids)
+    costs += inputs.per_query(per_code)
+    if not inputs.aligned:
+        costs += _settling_bounds(inputs, k, rates)
+    return costs, setup + rates.column_build * inputs.reach[popular].sum()
+
+
+def _settling_bounds(inputs: KernelInput, k: int | None, rates: Rates) -> Floats:
+    """Pairs with two matches or more need their LCS, unless the k-th score rules them out."""
+    m, lengths = inputs.queries.lengths, inputs.targets.lengths
+    n, mean = len(lengths), float(lengths.mean())
+    matched_length = float(np.square(lengths, dtype=float).mean()) / mean  # long ones match more
+    overlap = inputs.matches / n
+    doubtful = n * np.minimum(1, overlap**2 * matched_length / mean / 2)
+    if k is None:
+        length = np.where(overlap > 1, mean, matched_length)
+    else:
+        # About 3k pairs enter a list on its way to the final one. With an overlap of six, most
+        # bounds beat the k-th score.
+        doubtful = np.minimum(doubtful, 3 * k + n * np.minimum(1, (overlap / 6) ** 2))
+        length = np.array(mean)
+    per_symbol = np.minimum(rates.exact_short + m / _LANES, rates.exact_long + m / (16 * _LANES))
+    return np.asarray(doubtful * (rates.exact_pair + length * per_symbol))
+
+
+_ESTIMATORS = {"two-row": _two_row, "count": _count, "lanes": _lanes, "sparse": _sparse}
+KERNELS = ("auto", *_ESTIMATORS)

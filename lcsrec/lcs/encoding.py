@@ -1,0 +1,110 @@
+"""Sequences in the form that the kernels read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lcsrec._core.checks import check_count
+from lcsrec._kernels import _arrays
+from lcsrec._types import Array, Codes, Floats, Integers
+
+LONGEST_SEQUENCE = 2**26  # below this, L² and m·n are exact in float64
+
+MatchRanges = Callable[[Integers], tuple[Integers, Integers]]
+"""For query symbols, the lowest and the highest target symbol that each matches."""
+
+
+class ByLength(NamedTuple):
+    """The sequences that can score at all: shortest first, equal lengths by ascending id."""
+
+    codes: Codes
+    starts: Integers
+    lengths: Codes
+    ids: Codes
+
+
+class EncodedSequences:
+    """Sequences over dense codes, which ascend as the symbols do.
+
+    `distinct` promises that no symbol matches two symbols of one sequence, and `aligned` also
+    that all sequences follow one order. The LCS is then just the number of matches.
+    """
+
+    def __init__(
+        self, offsets: Integers, symbols: Integers, *, distinct: bool, aligned: bool
+    ) -> None:
+        self.offsets = offsets
+        self.lengths = np.diff(offsets)
+        check_length(int(self.lengths.max(initial=0)))
+        self.alphabet, self.codes = _arrays.factorize(symbols)
+        self.distinct, self.aligned = distinct, aligned
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def frequencies(self) -> Integers:
+        return _arrays.tally(self.codes, len(self.alphabet))
+
+    def only(self, rows: Array) -> "EncodedSequences":
+        offsets, places = _arrays.concat_ranges(self.offsets[rows], self.offsets[rows + 1])
+        symbols = self.alphabet[self.codes[places]]
+        return EncodedSequences(offsets, symbols, distinct=self.distinct, aligned=self.aligned)
+
+    def by_length(self, shortest: int, rows: Codes | None = None) -> ByLength:
+        """All sequences, or the given ones with their places in `rows` as ids."""
+        lengths = self.lengths if rows is None else self.lengths[rows]
+        distinct, ranks = _arrays.factorize(lengths)
+        offsets, ids = _arrays.group(ranks, len(distinct))
+        ids = ids[offsets[np.searchsorted(distinct, max(1, shortest))] :]
+        starts = self.offsets[ids if rows is None else rows[ids]]
+        return ByLength(self.codes, starts, lengths[ids].astype(np.int32), ids.astype(np.int32))
+
+
+@dataclass(frozen=True)
+class KernelInput:
+    """What a kernel reads, and what its cost is estimated from."""
+
+    queries: ByLength
+    targets: ByLength
+    shape: tuple[int, int]  # of the result
+    alphabet: int  # the number of target codes
+    lows: Codes  # query code c matches the target codes from lows[c] up to stops[c]
+    stops: Codes
+    selves: Codes  # each query's place among the targets, or -1
+    distinct: bool
+    aligned: bool
+    symmetric: bool  # the queries are the targets
+    reach: Floats  # by query code, the number of target symbols that it matches
+    uses: Floats  # by query code, about how often the queries hold it
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.queries.ids) or not len(self.targets.ids)
+
+    def per_query(self, by_code: Floats) -> Floats:
+        """Roughly, for each query, the sum of a quantity over its symbols."""
+        # Not np.dot, which would wake BLAS's threads on every request.
+        return self.queries.lengths * float(np.einsum("i,i", self.uses, by_code) / self.uses.sum())
+
+    @cached_property
+    def matches(self) -> Floats:
+        return self.per_query(self.reach)
+
+    def part(self, places: Array, rows: Array, height: int) -> "KernelInput":
+        """The queries at these ascending places, which give these rows of a result."""
+        codes, starts, lengths, _ = self.queries
+        return replace(
+            self,
+            queries=ByLength(codes, starts[places], lengths[places], rows.astype(np.int32)),
+            shape=(height, self.shape[1]),
+            selves=self.selves[places],
+            symmetric=False,
+        )
+
+
+def check_length(length: int) -> None:
+    check_count(length, "a sequence has {} symbols", LONGEST_SEQUENCE)

@@ -1,0 +1,188 @@
+"""Sequences that are encoded once, and then compared with any queries."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lcsrec._core import memory
+from lcsrec._core.parallel import Workers, check_n_jobs
+from lcsrec._core.rows import SparseRows
+from lcsrec._kernels import _arrays, _updates
+from lcsrec._types import Array, Codes, Integers
+from lcsrec.lcs import costs, postings
+from lcsrec.lcs.encoding import ByLength, EncodedSequences, KernelInput, MatchRanges
+from lcsrec.lcs.run import KernelRun, RowSolver, open_list_bytes
+from lcsrec.lcs.scoring import Best, Scoring, allocate_best
+
+_EMPTY_ROW_COST = 100.0  # CPU cycles
+
+
+class NewQueries(NamedTuple):
+    """Sequences from outside an index, and which of the index's symbols each of theirs matches."""
+
+    sequences: EncodedSequences
+    match_ranges: MatchRanges
+
+
+Queries = NewQueries | Codes | None
+"""New sequences, the positions of some of the index's own, or None for all of its own."""
+
+
+class SequenceIndex:
+    """The one way from sequences to the kernels. Several threads may use it at once.
+
+    Sequences with fewer than `shortest` symbols cannot score, and are left out of the work.
+    """
+
+    def __init__(
+        self,
+        sequences: EncodedSequences,
+        match_ranges: MatchRanges,
+        *,
+        shortest: int = 0,
+        kernel: str = "auto",
+    ) -> None:
+        self._sequences, self._match_ranges = sequences, match_ranges
+        self._shortest, self._kernel = shortest, kernel
+        self._targets = sequences.by_length(shortest)
+        self._symbols_below = np.concatenate([[0], np.cumsum(sequences.frequencies)])  # by code
+        self._postings: dict[bool, postings.Postings] = {}  # with positions, or without
+
+    def __len__(self) -> int:
+        return len(self._sequences)
+
+    @property
+    def sizes(self) -> Integers:
+        """The length of each sequence."""
+        return self._sequences.lengths
+
+    def matrix(
+        self, scoring: Scoring, queries: Queries, n_jobs: int | None, progress: bool = False
+    ) -> Array:
+        """A row for each query, and a column for each sequence."""
+        inputs = self._inputs(queries)
+        result = scoring.allocate(inputs.shape)
+        assert not isinstance(result, Best)
+        self._fill(result, inputs, scoring, n_jobs, progress)
+        return result
+
+    def top(
+        self, scoring: Scoring, queries: Queries, n_jobs: int | None, progress: bool = False
+    ) -> SparseRows:
+        """Each query's `scoring.k` best sequences, other than itself."""
+        inputs = self._inputs(queries)
+        result = allocate_best(inputs.shape, scoring.k or 0)
+        self._fill(result, inputs, scoring, n_jobs, progress)
+        return result.rows()
+
+    def row_solver(self, scoring: Scoring, among: Codes | None = None) -> RowSolver:
+        """For computing the sequences' own rows a few at a time.
+
+        With `among`, the columns are only the sequences at those positions.
+        """
+        inputs = self._inputs(None)
+        if among is None:
+            return self._row_solver(inputs, scoring)
+        # The kernel that suits all sequences suits these few, where a caller's bars also prune.
+        kernel = "auto" if inputs.is_empty else self._cheapest(inputs, scoring, False).kernel
+        few = SequenceIndex(
+            self._sequences.only(among), self._match_ranges, shortest=self._shortest, kernel=kernel
+        )
+        everyone = NewQueries(self._sequences, self._match_ranges)
+        return few._row_solver(few._inputs(everyone, self._targets), scoring)
+
+    def cost(self, scoring: Scoring, queries: Queries = None) -> float:
+        """Roughly the CPU cycles that `matrix` or `top` would take."""
+        inputs = self._inputs(queries)
+        return 0 if inputs.is_empty else self._cheapest(inputs, scoring, True).total
+
+    def prepare(self) -> None:
+        """Build now the posting lists that small queries could not pay for."""
+        if len(self._targets.ids) and self._kernel not in ("two-row", "lanes"):
+            self._postings_for(self._inputs(np.empty(0, np.int32)), not self._sequences.aligned)
+
+    def digests(self, identify: Callable[[Integers], tuple[Array, Array]]) -> Array:
+        """64 bits for each sequence, from two numbers that `identify` gives each symbol."""
+        own = self._sequences
+        ordered = not own.aligned  # else every order gives the same lengths
+        return _updates.sequence_digests(own.offsets, own.codes, *identify(own.alphabet), ordered)
+
+    def _inputs(self, queries: Queries, by_length: ByLength | None = None) -> KernelInput:
+        """`by_length` is that of new queries, if it is at hand."""
+        own, targets = self._sequences, self._targets
+        sequences, match_ranges = own, self._match_ranges
+        if queries is None:
+            by_length, height, selves = targets, len(own), np.arange(len(targets.ids))
+        elif isinstance(queries, NewQueries):
+            sequences, match_ranges = queries
+            by_length, height = by_length or sequences.by_length(self._shortest), len(sequences)
+            selves = np.full(len(by_length.ids), -1)
+        else:
+            by_length, height = own.by_length(self._shortest, queries), len(queries)
+            places = np.full(len(own), -1)
+            places[targets.ids] = np.arange(len(targets.ids))
+            selves = places[queries[by_length.ids]]
+        lowest, highest = match_ranges(sequences.alphabet)
+        lows = _arrays.count_below(own.alphabet, lowest, False)
+        stops = np.maximum(lows, _arrays.count_below(own.alphabet, highest, True))
+        return KernelInput(
+            queries=by_length,
+            targets=targets,
+            shape=(height, len(own)),
+            alphabet=len(own.alphabet),
+            lows=lows,
+            stops=stops,
+            selves=selves.astype(np.int32),
+            distinct=own.distinct,
+            aligned=own.aligned and sequences.aligned,
+            symmetric=queries is None,
+            reach=(self._symbols_below[stops] - self._symbols_below[lows]).astype(np.float64),
+            uses=sequences.frequencies * (height / max(1, len(sequences))),
+        )
+
+    def _fill(
+        self,
+        result: Array | Best,
+        inputs: KernelInput,
+        scoring: Scoring,
+        n_jobs: int | None,
+        progress: bool,
+    ) -> None:
+        if inputs.is_empty or scoring.k == 0:
+            return check_n_jobs(n_jobs)
+        may_mirror = inputs.symmetric
+        if may_mirror and isinstance(result, Best):  # mirroring keeps every list open at once
+            may_mirror = memory.fits(1.5 * open_list_bytes(result) * len(result.ids))
+        cost = self._cheapest(inputs, scoring, may_mirror)
+        workers = Workers(n_jobs, cost.per_query.sum(), progress)
+        if cost.mirror and not workers.share_memory:
+            cost = self._cheapest(inputs, scoring, False)
+        self._run(inputs, cost, scoring).fill(result, cost.per_query, workers)
+
+    def _row_solver(self, inputs: KernelInput, scoring: Scoring) -> RowSolver:
+        height, ids = inputs.shape[0], inputs.queries.ids
+        places, row_costs = np.full(height, -1), np.full(height, _EMPTY_ROW_COST)
+        if inputs.is_empty or scoring.k == 0:
+            return RowSolver(KernelRun(inputs, "two-row", False, None, scoring), places, row_costs)
+        cost = self._cheapest(inputs, scoring, False)
+        places[ids] = np.arange(len(ids))
+        row_costs[ids] += cost.per_query
+        return RowSolver(self._run(inputs, cost, scoring), places, row_costs)
+
+    def _cheapest(self, inputs: KernelInput, scoring: Scoring, may_mirror: bool) -> costs.Cost:
+        return costs.cheapest(inputs, self._kernel, scoring.k, may_mirror, bool(self._postings))
+
+    def _run(self, inputs: KernelInput, cost: costs.Cost, scoring: Scoring) -> KernelRun:
+        index: postings.CountIndex | postings.SparseIndex | None = None
+        if cost.kernel == "count":
+            index = postings.count_index(inputs, self._postings_for(inputs, False))
+        elif cost.kernel == "sparse":
+            index = postings.sparse_index(inputs, self._postings_for(inputs, True))
+        return KernelRun(inputs, cost.kernel, cost.mirror, index, scoring)
+
+    def _postings_for(self, inputs: KernelInput, with_positions: bool) -> postings.Postings:
+        found = self._postings.get(True) or self._postings.get(with_positions)
+        if found is None:
+            found = self._postings[with_positions] = postings.build_postings(inputs, with_positions)
+        return found

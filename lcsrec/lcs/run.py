@@ -1,0 +1,124 @@
+"""One kernel run over blocks of queries, on threads or in other processes."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from lcsrec._core import parallel
+from lcsrec._core.parallel import Block, Workers, check_interrupt, cut_blocks, for_rows
+from lcsrec._kernels import simd
+from lcsrec._types import Array, Floats, Integers
+from lcsrec.lcs.costs import RATES
+from lcsrec.lcs.encoding import KernelInput
+from lcsrec.lcs.postings import CountIndex, SparseIndex
+from lcsrec.lcs.scoring import Best, Scoring
+
+_KERNELS = {
+    "two-row": simd.TwoRowKernel,
+    "count": simd.CountKernel,
+    "lanes": simd.LanesKernel,
+    "sparse": simd.SparseKernel,
+}
+_BATCH = 8  # queries that the lanes kernel takes together
+_MIRRORING_COST = 4.0  # CPU cycles to copy a cell across the diagonal
+# While a list is open it holds up to 2k + 64 candidates, of 12 bytes.
+_OPEN_LIST_BYTES, _OPEN_LIST_EXTRA = 24, 900
+_OPEN_BYTES = 1 << 24  # of the lists that one block keeps open
+
+
+@dataclass(frozen=True)
+class KernelRun:
+    inputs: KernelInput
+    kernel: str
+    mirror: bool
+    index: CountIndex | SparseIndex | None
+    scoring: Scoring
+
+    def fill(self, result: Array | Best, costs: Floats, workers: Workers) -> None:
+        # The longest go first: they are the hardest to share out, and they raise the bars early.
+        most_rows = parallel.MOST_ROWS
+        if isinstance(result, Best):
+            most_rows = min(most_rows, _OPEN_BYTES // open_list_bytes(result))
+        blocks = cut_blocks(
+            costs, workers.count, most_rows=most_rows, multiple=_BATCH, backward=True
+        )
+        if not workers.share_memory:
+            for block, part in workers.map(self._apart, blocks):
+                _put_rows(result, self.inputs.queries.ids[block.rows], part)
+        elif self.mirror:
+            self._fill_mirrored(result, blocks, workers)
+        else:
+            workers.run(partial(self._into, result), blocks)
+
+    def of_queries(self, places: Array, rows: Array, height: int) -> Array | Best:
+        """A result of its own, in which the queries at these ascending places give these rows."""
+        part = replace(self, inputs=self.inputs.part(places, rows, height))
+        result = self.scoring.allocate(part.inputs.shape)
+        if len(places):
+            part._into(result, Block(0, len(places)))
+        return result
+
+    def _into(self, result: Array | Best, block: Block) -> None:
+        self._compute(self.scoring.sink(result, block.first, block.stop), block)
+
+    def _apart(self, block: Block) -> Array | Best:
+        rows = np.arange(block.stop - block.first)
+        return self.of_queries(block.first + rows, rows, len(rows))
+
+    def _compute(self, sink: "simd.Sink", block: Block) -> None:
+        kernel = _KERNELS[self.kernel](self.inputs, self.index, self.mirror, check_interrupt)
+        kernel.run(sink, block.first, block.stop)
+
+    def _fill_mirrored(self, result: Array | Best, blocks: list[Block], workers: Workers) -> None:
+        """Each pair is computed once, so a second pass finishes the rows."""
+        ids = self.inputs.queries.ids
+        if isinstance(result, Best):
+            sink = self.scoring.sink(result, 0, len(ids))  # any thread may add to any list
+            assert isinstance(sink, simd.TopSink)
+            workers.run(partial(self._compute, sink), blocks)
+            finish = partial(sink.close_mirrored, ids)
+            costs = np.full(len(ids), float(RATES.listed * result.ids.shape[1]))
+        else:
+            workers.run(partial(self._into, result), blocks)
+            finish = partial(simd.mirror_rows, result)
+            costs = _MIRRORING_COST * np.arange(len(result))
+        for_rows(lambda rows: finish(rows.start, rows.stop), costs, workers.count)
+
+
+@dataclass(frozen=True)
+class RowSolver:
+    """Computes any rows of one result on their own, in any process."""
+
+    _run: KernelRun
+    _places: Integers  # of each row among the queries, or -1 if it cannot score
+    costs: Floats  # in CPU cycles, by row
+
+    def matrix(self, rows: Array) -> Array:
+        result = self._solve(rows, None)
+        assert not isinstance(result, Best)
+        return result
+
+    def best(self, rows: Array, least: Floats | None = None) -> Best:
+        """`least` gives each row a lowest score of its own."""
+        result = self._solve(rows, least)
+        assert isinstance(result, Best)
+        return result
+
+    def _solve(self, rows: Array, least: Floats | None) -> Array | Best:
+        run, places = self._run, self._places[rows]
+        order = np.argsort(places)[np.count_nonzero(places < 0) :]
+        if least is not None:
+            run = replace(run, scoring=replace(run.scoring, least=least[order]))
+        return run.of_queries(places[order], order, len(rows))
+
+
+def open_list_bytes(result: Best) -> int:
+    return int(_OPEN_LIST_BYTES * result.ids.shape[1] + _OPEN_LIST_EXTRA)
+
+
+def _put_rows(result: Array | Best, rows: Array, part: Array | Best) -> None:
+    if isinstance(result, Best):
+        result.ids[rows], result.scores[rows], result.sizes[rows] = part
+    else:
+        result[rows] = part

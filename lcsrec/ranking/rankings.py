@@ -1,0 +1,106 @@
+"""Ranked lists under the user's own ids: one list, or one for each of many users."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from lcsrec._core.extras import new_frame
+from lcsrec._core.rows import LazyRows
+from lcsrec._core.vocabulary import Vocabulary
+from lcsrec._types import Array, Codes, FilePath, Floats, Id, Integers, Sparse
+from lcsrec.ranking import files
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Ids and their scores, best first and never padded. Iterating gives (id, score) pairs.
+
+    `filled` marks the popular items that complete a short list of recommendations.
+
+    Examples
+    --------
+    >>> from lcsrec import lcs_neighbors
+    >>> list(lcs_neighbors([[1, 2], [2]])[0])
+    [(1, 0.5)]
+    """
+
+    ids: Array
+    scores: Floats
+    filled: Array
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[tuple[Id, float]]:
+        return zip(self.ids.tolist(), self.scores.tolist(), strict=True)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Ranking):
+            return False
+        return list(self) == list(other) and np.array_equal(self.filled, other.filled)
+
+
+class Rankings(Mapping[Id, Ranking]):
+    """A `Ranking` of items for each user, as `recommend_all` gives them.
+
+    Examples
+    --------
+    >>> from lcsrec import Interactions, UserKNN
+    >>> lists = UserKNN().fit(Interactions([1, 2, 2], ["a", "a", "b"])).recommend_all()
+    >>> lists[1].ids.tolist(), lists.sizes.tolist()
+    (['b'], [1, 0])
+    """
+
+    _column_names: ClassVar[tuple[str, str]] = files.OF_ITEMS
+
+    def __init__(
+        self, users: Vocabulary, columns: Vocabulary, rows: LazyRows, scored: Codes | None = None
+    ) -> None:
+        self.encoded = files.EncodedLists(users, columns, rows, scored)
+        """The same lists, by position."""
+
+    @property
+    def user_ids(self) -> Array:
+        """The users that have a list, ascending."""
+        return self.encoded.users.array
+
+    @property
+    def sizes(self) -> Integers:
+        """The length of each user's list."""
+        return self.encoded.rows.sizes
+
+    def __len__(self) -> int:
+        return len(self.encoded.users)
+
+    def __iter__(self) -> Iterator[Id]:
+        return iter(self.encoded.users)
+
+    def __getitem__(self, user: Id) -> Ranking:
+        users, columns, rows, scored = self.encoded
+        position = users.position(user)
+        _, listed, scores = rows.select(np.array([position])).packed()
+        filled = np.arange(len(listed)) >= (len(listed) if scored is None else scored[position])
+        return Ranking(columns.take(listed), scores.copy(), filled)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} users>"
+
+    def to_scipy(self) -> Sparse:
+        """The scores as a sparse matrix, with rows and columns in ascending order of id."""
+        return self.encoded.rows.whole().to_scipy(len(self.encoded.columns))
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """The columns that `save` writes, as a "pandas", "polars" or "pyarrow" frame."""
+        table = files.table_of(
+            self.encoded.rows.whole(), 0, self.encoded.scored, self._column_names
+        )
+        for name, ids in files.vocabularies_of(self.encoded, self._column_names).items():
+            # A list of references: an array of text would be as wide as the longest id.
+            table[name] = ids.take(table[name]).tolist() if ids.is_text else ids.take(table[name])
+        return new_frame(table, backend)
+
+    def save(self, path: FilePath) -> None:
+        """Write a .csv, .tsv or .parquet table or SciPy's .npz, whole or not at all."""
+        files.write_lists(path, self.encoded, self._column_names, {})

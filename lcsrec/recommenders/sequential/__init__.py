@@ -1,0 +1,1 @@
+"""Scoring that depends on the order in which things happened."""
