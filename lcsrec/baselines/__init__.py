@@ -2,6 +2,7 @@
 
 from lcsrec.baselines.ease import EASE
 from lcsrec.baselines.factors import ALS, LDA, PLSA
+from lcsrec.baselines.sequential import VSTAN, PersonalFrequency, SequentialRules
 from lcsrec.baselines.simple import CBCF, Popularity, PureCB, Random
 from lcsrec.similarity.classical import (
     JMSD,
@@ -19,12 +20,15 @@ __all__ = [
     "JMSD",
     "LDA",
     "PLSA",
+    "VSTAN",
     "ContentCosine",
     "Cosine",
     "Pearson",
+    "PersonalFrequency",
     "Popularity",
     "PureCB",
     "Random",
+    "SequentialRules",
     "SetJaccard",
     "VectorJaccard",
 ]

@@ -1,5 +1,6 @@
 """lcsrec evaluate and tune"""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -13,6 +14,7 @@ from lcsrec.cli.comparing import SimilarityOptions, comparing_options
 from lcsrec.cli.files import INPUT, OUTPUT, GuardedCommand
 from lcsrec.cli.reading import ReadOptions, reading_options
 from lcsrec.evaluation.formats import render
+from lcsrec.evaluation.protocol import Trial
 from lcsrec.evaluation.results import RESULT_SUFFIXES
 from lcsrec.evaluation.tuning import SPLITS, splitter
 from lcsrec.metrics import AVERAGINGS, RATING_METRICS
@@ -34,14 +36,18 @@ _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=T
     metavar="NAME",
     help=f"Repeatable: {', '.join(models.NAMES)}.  [default: lcs, {', '.join(_RIVALS)}]",
 )
-@click.option("--split", type=click.Choice(["folds", *SPLITS]), help="[default: folds]")
+@click.option(
+    "--split",
+    type=click.Choice(["folds", *SPLITS, "leave-one-out", "prefixes"]),
+    help="[default: folds]",
+)
 @click.option("--folds", type=int, default=5, show_default=True)
 @click.option(
     "--share",
     type=float,
     default=0.2,
     show_default=True,
-    help="The share of the data that the splits random and time test on.",
+    help="The share of the data that the splits random, time and prefixes test on.",
 )
 @click.option(
     "--last",
@@ -49,6 +55,9 @@ _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=T
     default=5,
     show_default=True,
     help="How many of each user's interactions the split last tests on.",
+)
+@click.option(
+    "--validation", is_flag=True, help="With leave-one-out, test on the last item but one."
 )
 @click.option(
     "--test", type=INPUT, metavar="FILE", help="Test on this file, and train on all of RATINGS."
@@ -92,6 +101,7 @@ def evaluate(
     folds: int,
     share: float,
     last: int,
+    validation: bool,
     test: str | None,
     cutoff: tuple[int, ...],
     relevant: float | None,
@@ -110,8 +120,10 @@ def evaluate(
     """Compare models on RATINGS: a file, or the folder or zip of a public data set."""
     if output:
         check_table_target(output, RESULT_SUFFIXES)
-    if test and split:
+    if test and split not in (None, "prefixes"):
         raise InputError("--test and --split both say what to test on; give one")
+    if validation and split != "leave-one-out":
+        raise InputError("--validation applies to --split leave-one-out")
     dataset = reading.load(ratings)
     data = dataset.interactions
     if fixed_ratings:
@@ -120,8 +132,14 @@ def evaluate(
     # A settings file takes the place of the default LCS model.
     named = list(names) or (_RIVALS if modelling.settings else ["lcs", *_RIVALS])
     contenders = modelling.models(named, comparing, reading.text_ids, jobs, features)
-    if test:
-        splits = [evaluation.Split(data, reading.read(test))]
+    tested = reading.read(test) if test else None
+    splits: Sequence[Trial]
+    if split == "prefixes":
+        splits = [evaluation.every_prefix(data, tested, share=share)]
+    elif split == "leave-one-out":
+        splits = [evaluation.leave_one_out(data, validation=validation)]
+    elif tested is not None:
+        splits = [evaluation.Split(data, tested)]
     elif split in (None, "folds"):
         splits = evaluation.k_fold(data, folds, seed=seed)
     else:

@@ -51,6 +51,9 @@ _PLAIN: dict[str, Callable[..., Recommender]] = {
     "als": baselines.ALS,
     "plsa": baselines.PLSA,
     "lda": baselines.LDA,
+    "personal": baselines.PersonalFrequency,
+    "rules": baselines.SequentialRules,
+    "vstan": baselines.VSTAN,
 }
 NAMES = [*_ON_LCS, *_CLASSICAL, *(f"item-{name}" for name in _CLASSICAL), *_ON_FEATURES, *_PLAIN]
 

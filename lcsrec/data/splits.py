@@ -45,7 +45,7 @@ def k_fold(data: Interactions, folds: int = 5, *, seed: int = 0) -> list[Split]:
     repeats = np.diff(check_interactions(data).columns.pair_offsets)
     fold_of = _generator(seed).permutation(len(repeats)) % whole_number("folds", folds, 2)
     fold_of = np.repeat(fold_of, repeats)
-    return [_split(data, fold_of == fold) for fold in range(folds)]
+    return [split_rows(data, fold_of == fold) for fold in range(folds)]
 
 
 def hold_out(
@@ -70,7 +70,7 @@ def hold_out(
         raise InputError(f"share={share} needs {count:,} pairs, and among marks {len(pairs):,}")
     tested = np.zeros(len(offsets) - 1, bool)
     tested[_generator(seed).permutation(pairs)[:count]] = True
-    return _split(data, np.repeat(tested, np.diff(offsets)))
+    return split_rows(data, np.repeat(tested, np.diff(offsets)))
 
 
 def time_cut(data: Interactions, share: float = 0.2, *, at: Any = None) -> Split:
@@ -84,11 +84,11 @@ def time_cut(data: Interactions, share: float = 0.2, *, at: Any = None) -> Split
     times = require_times(check_interactions(data), "time_cut")
     if at is None:
         place = int((1 - fraction("share", share)) * len(times))
-        return _split(data, times >= np.partition(times, place)[place : place + 1])
+        return split_rows(data, times >= np.partition(times, place)[place : place + 1])
     moment = time_column([at])
     if (moment.dtype.kind == "M") != (times.dtype.kind == "M"):
         times, moment = days_of(data, "time_cut"), in_days(moment, data.columns.time_unit)
-    return _split(data, times >= moment[0])
+    return split_rows(data, times >= moment[0])
 
 
 def last_n(data: Interactions, n: int = 1, *, seed: int = 0, ties: str = "row") -> Split:
@@ -113,14 +113,32 @@ def last_n(data: Interactions, n: int = 1, *, seed: int = 0, ties: str = "row") 
     _, last = _arrays.concat_ranges(stops - n, stops)
     tested = np.zeros(len(data), bool)
     tested[order[last]] = True
-    return _split(data, tested)
+    return split_rows(data, tested)
+
+
+def last_basket(data: Interactions) -> Split:
+    """Test on all of each user's interactions at their latest time. Users with one time only train.
+
+    Examples
+    --------
+    >>> last_basket(Interactions([1, 1, 1], list("abc"), times=[1, 2, 2])).test.items.tolist()
+    ['b', 'c']
+    """
+    keys = sort_keys(require_times(check_interactions(data), "last_basket"))
+    sizes = np.diff(data.offsets)
+    starts, sizes = data.offsets[:-1][sizes > 0], sizes[sizes > 0]
+    first, last = (
+        np.repeat(pick.reduceat(keys, starts), sizes) for pick in (np.minimum, np.maximum)
+    )
+    return split_rows(data, (keys == last) & (first < last))
 
 
 def _generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(whole_number("seed", seed))
 
 
-def _split(data: Interactions, tested: Array) -> Split:
+def split_rows(data: Interactions, tested: Array) -> Split:
+    """Test on the rows that a mask marks."""
     if tested.all() or not tested.any():
         side = "training" if tested.any() else "test"
         raise InputError(f"this split of {len(data):,} rows leaves the {side} set empty")

@@ -4,10 +4,11 @@
 `tuning` do that for many settings, and `results` holds their table.
 """
 
-from lcsrec.data.splits import Split, hold_out, k_fold, last_n, time_cut
+from lcsrec.data.splits import Split, hold_out, k_fold, last_basket, last_n, time_cut
+from lcsrec.evaluation.next_cases import NextCases, every_prefix, leave_one_out
 from lcsrec.evaluation.report import Comparison, Report, compare
 from lcsrec.evaluation.results import Results
-from lcsrec.evaluation.runs import cross_validate, evaluate
+from lcsrec.evaluation.runs import cross_validate, evaluate, evaluate_next
 from lcsrec.evaluation.sweeps import sweep
 from lcsrec.evaluation.tuning import Tuning, tune
 from lcsrec.metrics import METRICS
@@ -15,6 +16,7 @@ from lcsrec.metrics import METRICS
 __all__ = [
     "METRICS",
     "Comparison",
+    "NextCases",
     "Report",
     "Results",
     "Split",
@@ -22,9 +24,13 @@ __all__ = [
     "compare",
     "cross_validate",
     "evaluate",
+    "evaluate_next",
+    "every_prefix",
     "hold_out",
     "k_fold",
+    "last_basket",
     "last_n",
+    "leave_one_out",
     "sweep",
     "time_cut",
     "tune",

@@ -65,6 +65,8 @@ def listing_of(model: Contender, test_set: TestSet, n: int) -> Listing:
         )
     _refuse_other_data(model, train)
     model.fit(train)
+    if test_set.histories is not None:
+        return _for_cases(model, test_set.histories, n)
     if not isinstance(model, Recommender):
         lists = [
             model.recommend(train.user_vocabulary[place], n)
@@ -76,6 +78,17 @@ def listing_of(model: Contender, test_set: TestSet, n: int) -> Listing:
     rankings = model.recommend_all(n, users=train.user_vocabulary.take(places[places >= 0]))
     cold = model.recommend_for(train.item_ids[:0], n) if (places < 0).any() else None
     return _from_rankings(rankings, users, cold)
+
+
+def _for_cases(model: AnyModel, histories: Interactions, n: int) -> Listing:
+    cases = histories.user_vocabulary
+    if isinstance(model, Recommender):
+        return _from_rankings(model.recommend_for_each(histories, n), cases, None)
+    if not hasattr(model, "recommend_for"):
+        raise InputTypeError("these cases need a model with recommend_for(history, n)")
+    return _from_lists(
+        [model.recommend_for(histories.history(case), n) for case in cases], cases, n
+    )
 
 
 def _refuse_other_data(model: AnyModel, train: Interactions) -> None:

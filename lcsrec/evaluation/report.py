@@ -37,7 +37,7 @@ class Report(Mapping[str, float]):
 
     def __init__(self, folds: list[Fold], cutoffs: list[int], averaging: str) -> None:
         self._folds, self.cutoffs, self.averaging = folds, cutoffs, averaging
-        tested = np.concatenate([fold.test_set.test.user_ids for fold in folds])
+        tested = np.concatenate([fold.test_set.units for fold in folds])
         self._users, self._user_of_value = encode_ids(tested, "user")
 
     def __iter__(self) -> Iterator[str]:
@@ -63,7 +63,8 @@ class Report(Mapping[str, float]):
     @property
     def cold_users(self) -> int:
         """Test users who are absent from training, summed over the splits."""
-        return sum(int((fold.test_set.in_training < 0).sum()) for fold in self._folds)
+        test_sets = (fold.test_set for fold in self._folds if fold.test_set.histories is None)
+        return sum(int((test_set.in_training < 0).sum()) for test_set in test_sets)
 
     @property
     def seconds(self) -> float:
@@ -94,11 +95,18 @@ class Report(Mapping[str, float]):
         relevant = "every test item" if self.relevant is None else f"rating ≥ {self.relevant:g}"
         splits = "1 split" if len(self._folds) == 1 else f"{len(self._folds)} splits"
         who = "a relevant item" if self.averaging == "all" else "a relevant item and a list"
+        users = (
+            f"{len(self.user_ids):,} test users, {self.cold_users:,} absent from training; "
+            f"accuracy is the mean of the {self.averaged_users:,} with {who}"
+        )
+        if self._folds[0].test_set.histories is not None:
+            users = (
+                f"the mean of {len(self._user_of_value):,} cases from {len(self.user_ids):,} users"
+            )
         return (
             f"cutoff {', '.join(map(str, self.cutoffs))}; relevant: {relevant}; {splits}; "
             f"averaging: {self.averaging}\n"
-            f"{len(self.user_ids):,} test users, {self.cold_users:,} absent from training; "
-            f"accuracy is the mean of the {self.averaged_users:,} with {who}\n"
+            f"{users}\n"
             f"relevant items that could not be listed: {self.forbidden_share:.1%} already seen, "
             f"{self.unknown_share:.1%} absent from training"
         )
@@ -198,7 +206,15 @@ def compare(
 
     def protocol(report: Report) -> list[object]:
         test_sets = [fold.test_set for fold in report._folds]
-        sets = [(one.train.fingerprint, one.test.fingerprint, one.threshold) for one in test_sets]
+        sets = [
+            (
+                one.train.fingerprint,
+                one.test.fingerprint,
+                one.threshold,
+                one.histories and one.histories.fingerprint,
+            )
+            for one in test_sets
+        ]
         return [report._key(metric), report.averaging, sets]
 
     if protocol(first) != protocol(second):

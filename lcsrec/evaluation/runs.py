@@ -8,7 +8,7 @@ from time import perf_counter
 import numpy as np
 
 from lcsrec._core.checks import one_of
-from lcsrec._core.errors import InputError
+from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._core.numeric import ratio
 from lcsrec._core.rows import owners
 from lcsrec._types import Floats
@@ -16,7 +16,14 @@ from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
 from lcsrec.data.splits import Split
 from lcsrec.evaluation.listing import Contender, listing_of
-from lcsrec.evaluation.protocol import as_splits, checked_cutoffs, checked_test_set, chosen_metrics
+from lcsrec.evaluation.next_cases import NextCases
+from lcsrec.evaluation.protocol import (
+    Trial,
+    as_splits,
+    checked_cutoffs,
+    checked_test_set,
+    chosen_metrics,
+)
 from lcsrec.evaluation.report import Fold, Report
 from lcsrec.metrics import AVERAGINGS, LIST_METRICS, RATING_METRICS, mean_of, measure
 from lcsrec.metrics.hits import TestSet
@@ -73,7 +80,7 @@ def evaluate(
 
 def cross_validate(
     model: Contender,
-    splits: Interactions | Iterable[Split],
+    splits: Interactions | Trial | Iterable[Trial],
     cutoff: int | Iterable[int] = 5,
     relevant: float | None = None,
     features: ItemFeatures | None = None,
@@ -106,6 +113,30 @@ def cross_validate(
         for split in as_splits(splits)
     ]
     return Report(folds, cutoffs, averaging)
+
+
+def evaluate_next(
+    model: Contender,
+    cases: NextCases,
+    cutoff: int | Iterable[int] = 10,
+    *,
+    metrics: Iterable[str] = ("ndcg", "hit_rate", "mrr"),
+) -> Report:
+    """Fit a copy of a model on `cases.train`, and measure its list for each case's history.
+
+    The cases come from `leave_one_out` or `every_prefix`. The model's `repeat` says whether it may
+    list an item of the history.
+
+    Examples
+    --------
+    >>> from lcsrec import baselines, evaluation
+    >>> data = Interactions([1] * 5 + [2] * 3, list("abcdeabc"), times=range(8))
+    >>> evaluate_next(baselines.SequentialRules(), evaluation.leave_one_out(data))["hit_rate"]
+    0.5
+    """
+    if not isinstance(cases, NextCases):
+        raise InputTypeError("cases must come from leave_one_out or every_prefix")
+    return cross_validate(model, cases, cutoff, metrics=metrics)
 
 
 def _copy_of(model: Contender) -> Contender:

@@ -18,6 +18,7 @@ from lcsrec._types import Floats
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
 from lcsrec.data.splits import Split
+from lcsrec.evaluation.next_cases import NextCases
 from lcsrec.evaluation.protocol import as_splits, checked_cutoffs, checked_test_set, chosen_metrics
 from lcsrec.evaluation.results import Results, Row
 from lcsrec.lcs.scoring import Scoring
@@ -89,12 +90,14 @@ def sweep(
     bases, variants = _combinations(grid, _OF_SEQUENCES), _combinations(grid, _OF_LENGTHS)
     for _, settings in bases + variants:
         LCSSimilarity(**settings)  # a mistake shows now, not an hour in
-    cutoffs, metrics, splits = checked_cutoffs(cutoff), _listed(metrics), as_splits(splits)
+    cutoffs, metrics, trials = checked_cutoffs(cutoff), _listed(metrics), as_splits(splits)
     for name in metrics:
         one_of("a sweep's metric", name, LIST_METRICS)
 
     def steps() -> Iterator[list[Row]]:
-        for number, split in enumerate(splits, 1):
+        for number, split in enumerate(trials, 1):
+            if isinstance(split, NextCases):
+                raise InputTypeError("a sweep needs splits of known users, such as last_n's")
             test_set = checked_test_set(split, relevant, features)
             names, train = chosen_metrics(test_set, metrics), test_set.train
             scorer = _Scorer(test_set, names, averaging, cutoffs, cuts, powers, fill, n_jobs)
@@ -113,7 +116,7 @@ def sweep(
 
     from tqdm import tqdm
 
-    total = len(splits) * (len(bases) * len(variants) + len(others or {}))
+    total = len(trials) * (len(bases) * len(variants) + len(others or {}))
     rows = tqdm(steps(), total=total, leave=False, disable=not progress)
     return Results(itertools.chain.from_iterable(rows))
 

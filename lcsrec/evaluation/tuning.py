@@ -11,8 +11,8 @@ from lcsrec._types import FilePath
 from lcsrec.baselines import Cosine, Popularity
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions, counts_days
-from lcsrec.data.splits import Split, hold_out, last_n, time_cut
-from lcsrec.evaluation.protocol import refuse_leak
+from lcsrec.data.splits import Split, hold_out, last_basket, last_n, time_cut
+from lcsrec.evaluation.leaks import refuse_leak
 from lcsrec.evaluation.report import Report
 from lcsrec.evaluation.results import Results
 from lcsrec.evaluation.ridge_search import RidgeSearch
@@ -25,11 +25,12 @@ from lcsrec.recommenders.user_knn import UserKNN
 from lcsrec.similarity.blend import Part
 from lcsrec.similarity.lcs import LCSSimilarity
 
-SPLITS = ("random", "time", "last")
+SPLITS = ("random", "time", "last", "basket")
 _KS, _QS = (10, 20, 30, 50, 70, 100, 150, 200, 300, 500), (1, 2)
 _VALIDATED_USERS = 3000  # small data gets more validation splits, up to about this many lists
 _MOST_VALIDATIONS = 4
 _TIME_OPTIONS: tuple[tuple[dict[str, Any], ...], ...] = (
+    ({"repeat": True},),
     tuple({"max_length": length} for length in (5, 20, 80)),
     tuple({"decay": decay} for decay in (0.001, 0.01, 0.1)),
     tuple({"forward": m, "backward": m} for m in (2, 10, 50)),
@@ -184,9 +185,9 @@ def tune(
     data : Interactions, or a Split of your own
     features : ItemFeatures, optional
         Also try them as symbols.
-    split : {"random", "time", "last"}
-        A fifth of the pairs, the latest fifth, or each user's last `cutoff`. The last two also try
-        the time options of `UserKNN`.
+    split : {"random", "time", "last", "basket"}
+        A fifth of the pairs, the latest fifth, each user's last `cutoff`, or each user's last
+        basket. All but the first also try `repeat` and the time options of `UserKNN`.
     learned : bool
         Whether to try `UserRidge`.
 
@@ -205,7 +206,9 @@ def tune(
     if split != "random":
         winner = knn = tuner.timed(knn)
     if learned:
-        winner = tuner.best_of([], knn, tuner.ridge(features))
+        ridge = tuner.ridge(features)
+        again = [replace(ridge.model, repeat=True)] if knn.model.repeat else []
+        winner = tuner.best_of(again, knn, ridge)
     trials = tuner.trials
     choices = {
         "winner": winner,
@@ -237,6 +240,7 @@ def splitter(name: str, n: int, share: float = 0.2) -> Callable[[Interactions, i
     return {
         "random": lambda data, seed: hold_out(data, share, seed=seed),
         "time": lambda data, seed: time_cut(data, share),
+        "basket": lambda data, seed: last_basket(data),
         "last": lambda data, seed: last_n(data, n),
     }[name]
 

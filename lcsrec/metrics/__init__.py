@@ -23,6 +23,8 @@ LIST_METRICS = {
     "precision": Metric(accuracy.precision),
     "recall": Metric(accuracy.recall),
     "map": Metric(accuracy.average_precision),
+    "hit_rate": Metric(accuracy.hit_rate),
+    "mrr": Metric(accuracy.reciprocal_rank),
     "epc": Metric(diversity.epc, None, True),
     "epd": Metric(diversity.epd, "features", True),
     "aggregate_diversity": Metric(diversity.aggregate_diversity),

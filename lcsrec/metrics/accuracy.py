@@ -28,6 +28,14 @@ def average_precision(hits: Hits) -> Floats:
     return _per_relevant(hits, (precisions * hits.is_hit).sum(axis=1))
 
 
+def hit_rate(hits: Hits) -> Floats:
+    return of_tested(hits, hits.is_hit.sum(axis=1) > 0)
+
+
+def reciprocal_rank(hits: Hits) -> Floats:
+    return of_tested(hits, hits.is_hit.any(axis=1) / (hits.is_hit.argmax(axis=1) + 1))
+
+
 def lcs_precision(hits: Hits) -> Floats:
     return of_tested(hits, _hits_in_order(hits) / hits.cutoff)
 

@@ -12,13 +12,15 @@ from lcsrec._core.rows import SparseRows, owners
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Sparse
 from lcsrec.data.features import ItemFeatures
-from lcsrec.data.interactions import Interactions
+from lcsrec.data.interactions import Interactions, weights_over
 
 
 class TestSet:
     """The relevant items of each test user: rated at least `threshold`, or all without ratings.
 
     `offsets` and `items` list the relevant pairs by test user, as positions among the test items.
+    With `histories`, the test users are cases that are known only by those, and `units` names the
+    user that each is from.
     """
 
     __test__ = False  # for pytest, which goes by the name
@@ -29,7 +31,10 @@ class TestSet:
         test: Interactions,
         threshold: float | None,
         features: ItemFeatures | None = None,
+        histories: Interactions | None = None,
+        units: Array | None = None,
     ) -> None:
+        self.histories, self.units = histories, test.user_ids if units is None else units
         self.train, self.test, self.features = train, test, features
         if threshold is not None and "ratings" not in test.roles:
             raise InputError("relevant needs ratings, and the test data has none")
@@ -41,6 +46,8 @@ class TestSet:
         self.offsets, self.items, _ = pairs.where(self._is_relevant).packed()
         self.counts = np.diff(self.offsets)
         self.in_training = train.user_vocabulary.match(test.user_vocabulary)
+        if histories is not None:
+            self.in_training[:] = -1
         # One number for each relevant pair, ascending, to look listed items up in.
         self._width = len(test.item_vocabulary) + 1
         self._keys = np.append(owners(self.offsets) * np.int64(self._width) + self.items, 2**62)
@@ -64,13 +71,15 @@ class TestSet:
 
     @cached_property
     def training_items(self) -> SparseRows:
-        """What each test user has in the training data."""
+        """The training items that each test user is known to have."""
+        if self.histories is not None:
+            return weights_over(self.histories, self.train.item_vocabulary)
         known = np.flatnonzero(self.in_training >= 0)
         return self.train.weights.select(self.in_training[known]).scatter(known, len(self.counts))
 
     @cached_property
     def seen_share(self) -> float:
-        """The share of the relevant pairs that are in the training data too."""
+        """The share of the relevant pairs that their users are known to have."""
         offsets, items, _ = self.training_items.renumber(self._as_test_item).packed()
         return np.count_nonzero(self.find_pairs(owners(offsets), items) >= 0) / len(self.items)
 
