@@ -64,4 +64,7 @@ def load(name: str, most_users: int | None = None) -> Input:
 
 
 def with_ratings(data: lcsrec.Interactions) -> lcsrec.Interactions:
-    return data if data.counts is None or data.ratings is not None else data.counts_to_ratings()
+    """Ratings from all the counts at once, as the papers make them."""
+    if data.counts is None or data.ratings is not None:
+        return data
+    return data.counts_to_ratings(fixed=True)

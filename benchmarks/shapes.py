@@ -18,7 +18,7 @@ _HOPELESS = 30  # a kernel estimated at this many times the best is not worth wa
 
 
 def run(quick: bool, seed: int = 1) -> Iterator[Result]:
-    for work, seqs, others in itertools.islice(_shapes(seed), 0, None, 11 if quick else 1):
+    for work, seqs, others in itertools.islice(sweep(seed), 0, None, 11 if quick else 1):
         budget = 0.02 if quick else 0.3
         if others is None:
             peer = peers.AllPairs(seqs, 1)
@@ -67,7 +67,7 @@ def _contenders(seqs: Sequences, others: Sequences | None) -> list[str]:
     return [name for name, total in totals.items() if total < _HOPELESS * min(totals.values())]
 
 
-def _shapes(seed: int) -> Iterator[tuple[str, Sequences, Sequences | None]]:
+def sweep(seed: int) -> Iterator[tuple[str, Sequences, Sequences | None]]:
     rng = np.random.default_rng(seed)
 
     def draw(count: int, length: int, alphabet: int, kind: str) -> Sequences:

@@ -15,10 +15,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def real_data():
-    folder = Path(os.environ.get("LCSREC_DATA", "LCSREC_DATA is not set"))
-    if not folder.is_dir():
+    if "LCSREC_DATA" not in os.environ:
         pytest.skip("set LCSREC_DATA to the folder of real data sets")
-    return folder
+    return Path(os.environ["LCSREC_DATA"])
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The manual's examples run, and its links and its API page hold."""
 
+import doctest
 import re
 import shlex
 from pathlib import Path
@@ -19,34 +20,50 @@ def run_command(line):
     assert result.exit_code == 0, f"{line}\n{result.output}"
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_and_commands_lead_somewhere(page):
+    text = page.read_text("utf-8")
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), anchor
+    for script in re.findall(r"benchmarks/\w+\.py", text):
+        assert (ROOT / script).exists()
+    for rule in re.findall(r"(?:^|`)make (\w+)", text, re.M):
+        assert f"\n{rule}:" in (ROOT / "Makefile").read_text()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
-    text, names = page.read_text("utf-8"), {}
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
+def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
+    text, names = page.read_text("utf-8"), {"__name__": "__main__"}
     monkeypatch.chdir(tmp_path)
     run_command("lcsrec demo --users 150 -o .")
-    for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.S | re.M):
+    for language, code in re.findall(r"^```(python|pycon|sh)\n(.*?)^```", text, re.S | re.M):
         if language == "python":
             exec(code, names)
-        for line in re.findall(r"^lcsrec (?!demo).*", code.replace("\\\n", " "), re.M) * (
-            language == "sh"
-        ):
-            run_command(line)
+        elif language == "pycon":
+            example = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
+            assert not doctest.DocTestRunner().run(example, clear_globs=False).failed
+            names = example.globs
+        else:
+            for line in re.findall(r"^lcsrec (?!demo).*", code.replace("\\\n", " "), re.M):
+                run_command(line)
+
+
+def code_in(name):
+    """The words of a page that are set as code."""
+    spans = re.findall(r"```.*?```|`.*?`", (ROOT / "docs" / name).read_text("utf-8"), re.S)
+    return set(re.findall(r"[\w-]+", " ".join(spans)))
 
 
 def test_every_public_name_and_option_is_in_the_manual():
-    api, commands = (
-        (ROOT / "docs" / name).read_text("utf-8") for name in ("api.md", "commands.md")
-    )
     modules = lcsrec, lcsrec.baselines, lcsrec.datasets, lcsrec.evaluation, lcsrec.precompute
-    assert not [
-        name for module in modules for name in module.__all__ if not re.search(rf"\b{name}\b", api)
-    ]
-    flags = {
-        option.opts[0]
-        for command in main.commands.values()
-        for option in command.params
-        if option.opts[0][0] == "-"
-    }
-    assert not [flag for flag in flags if not re.search(rf"{flag}\b", commands)]
+    assert {name for module in modules for name in module.__all__} <= code_in("api.md")
+    options = (option for command in main.commands.values() for option in command.params)
+    flags = {option.opts[0] for option in options if option.opts[0].startswith("-")}
+    assert flags <= code_in("commands.md")

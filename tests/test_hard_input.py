@@ -71,14 +71,20 @@ def test_refusals_come_at_once_under_a_cap_on_memory(call, message):
             f"lcs_neighbors(x.reshape(4, -1), n_jobs=2, kernel={kernel!r})"
             for kernel in ("auto", "count", "sparse")
         ),
+        "data = Interactions(np.arange(10**6) // 250_000, np.arange(10**6) % 250_000); "
+        "genres = LCSSimilarity(ItemFeatures(range(250_000), x[:250_000]), kernel='two-row'); "
+        "Blend([(genres, 1, 1)]).matrix(data, 2)",
         "lcsrec._core.numeric.invert(np.diag(np.ones(12_000)))",
     ],
 )
 def test_ctrl_c_stops_a_call_that_would_take_minutes(call):
+    setup, _, call = call.rpartition("; ")
     code = f"""{PRELUDE}
 import os, signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 x = rng.integers(4, size=8_000_000)
+lcsrec._core.parallel.THREAD_COST = 1
+{setup}
 threading.Timer(0.6, os.kill, [os.getpid(), signal.SIGINT]).start()
 {call}"""
     result = subprocess.run(
@@ -126,7 +132,13 @@ def test_extreme_shapes_have_their_plain_answers():
     assert np.all(wide == 3000)
 
 
-def test_the_blockwise_inverse(monkeypatch):
-    monkeypatch.setattr(lcsrec._core.numeric, "PANEL", 7)
-    matrix = np.random.default_rng(0).random((30, 30)) + 3 * np.eye(30)
-    assert lcsrec._core.numeric.invert(matrix.copy()) == pytest.approx(np.linalg.inv(matrix))
+def test_the_blockwise_inverse_of_indefinite_similarities(synthetic, monkeypatch):
+    monkeypatch.setattr(lcsrec._core.numeric, "PANEL", 70)
+    matrix = LCSSimilarity(synthetic.genres, 1, "time", None, 0, "sim5").matrix(
+        synthetic.interactions
+    )
+    matrix += 0.5 * np.eye(len(matrix))
+    assert np.linalg.eigvalsh(matrix).min() < -1
+    assert lcsrec._core.numeric.invert(matrix.copy()) == pytest.approx(
+        np.linalg.inv(matrix), abs=1e-6
+    )

@@ -39,3 +39,10 @@ def test_import_loads_nothing_heavy():
     loaded = python("baseline", "-c", "import lcsrec, sys; print(*sys.modules)").stdout.split()
     assert "lcsrec" in loaded
     assert not {"scipy", "joblib", "duckdb", "narwhals", "click", "tqdm", "pandas"} & set(loaded)
+
+
+def test_a_set_that_was_not_built_is_passed_over():
+    hidden = {f"lcsrec._kernels._{name}": None for name in ("avx2", "avx512")}
+    hide = f"import sys; sys.modules.update({hidden})"
+    result = python("", "-c", hide + "; import lcsrec; print(lcsrec.INSTRUCTION_SET)")
+    assert result.stdout == "baseline\n"

@@ -15,6 +15,8 @@ from lcsrec.lcs.encoding import ByLength, EncodedSequences, KernelInput, MatchRa
 from lcsrec.lcs.run import KernelRun, RowSolver, open_list_bytes
 from lcsrec.lcs.scoring import Best, Scoring, allocate_best
 
+__all__ = ["NewQueries", "Queries", "RowSolver", "SequenceIndex"]
+
 _EMPTY_ROW_COST = 100.0  # CPU cycles
 
 

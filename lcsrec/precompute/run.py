@@ -18,7 +18,7 @@ from lcsrec._store import Manifest, Schema, Shard, StoreWriter, digest_of, write
 from lcsrec._types import Array, FilePath, Floats
 from lcsrec.data.interactions import Interactions, check_interactions
 from lcsrec.data.saved import put_histories, schema_of
-from lcsrec.lcs.run import RowSolver
+from lcsrec.lcs.index import RowSolver
 from lcsrec.lcs.scoring import Scoring
 from lcsrec.precompute.info import try_out
 from lcsrec.ranking.neighbors import Neighbors

@@ -18,7 +18,7 @@ from lcsrec._store import MappedArray, MappedRows, Store, check_store_target, di
 from lcsrec._types import Codes, FilePath
 from lcsrec.data.interactions import Interactions, check_interactions
 from lcsrec.data.readers import read_interactions
-from lcsrec.lcs.run import RowSolver
+from lcsrec.lcs.index import RowSolver
 from lcsrec.lcs.scoring import allocate_best
 from lcsrec.precompute import continuity
 from lcsrec.precompute.job import Job, start

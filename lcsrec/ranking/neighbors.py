@@ -12,7 +12,6 @@ from lcsrec._core.errors import InputError, UnknownId
 from lcsrec._core.rows import LazyRows, SparseRows
 from lcsrec._core.topk import dense_top
 from lcsrec._core.vocabulary import Vocabulary, encode_ids
-from lcsrec._store import is_store
 from lcsrec._tables.exports import FILE_SUFFIXES, suffix_of
 from lcsrec._types import Array, FilePath, Floats
 from lcsrec.ranking import files, neighbor_files, saved
@@ -104,7 +103,7 @@ class Neighbors(Rankings):
 
         A table does not list the users who have no neighbours.
         """
-        if os.path.isdir(path) or is_store(path):
+        if os.path.isdir(path) or saved.is_store(path):
             return cls(*saved.load_store(path))
         read = neighbor_files.read_npz if suffix_of(path) == ".npz" else neighbor_files.read_table
         return cls(*read(path))

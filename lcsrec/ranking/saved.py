@@ -8,6 +8,7 @@ from lcsrec._core.errors import StoreError
 from lcsrec._core.settings import value_to_json
 from lcsrec._core.vocabulary import Vocabulary
 from lcsrec._store import Manifest, Store, StoreWriter, check_store_target, write_store
+from lcsrec._store import is_store as is_store
 from lcsrec._types import FilePath
 from lcsrec.data.interactions import Interactions
 from lcsrec.data.saved import open_settings, schema_of, settings_writer

@@ -78,3 +78,9 @@ def test_a_terminal_gets_a_progress_bar():
     subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True)
     os.write(terminal, b"end")
     assert b"%|" in os.read(screen, 10_000)
+
+
+def test_a_fault_of_ours_keeps_its_traceback(lcsrec_command, monkeypatch):
+    monkeypatch.setattr(LCSSimilarity, "sequences", lambda *arguments: int("a slip"))
+    with pytest.raises(ValueError, match="a slip"):
+        lcsrec_command("neighbors ratings.csv -o n.csv")

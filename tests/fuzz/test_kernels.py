@@ -8,6 +8,7 @@ from lcsrec import Interactions, ItemFeatures, LCSSimilarity
 from lcsrec._core import parallel
 from lcsrec.lcs import postings
 
+FAST_KERNELS = [kernel for kernel in oracles.KERNELS if kernel != "two-row"]
 FORMULAS = {
     "sim1": lambda length, m, n: length + 0.0,
     "sim2": lambda length, m, n: length**2 / (m * n),
@@ -59,6 +60,7 @@ def lists_of(neighbors):
 def cut_differently(rng, monkeypatch):
     monkeypatch.setattr(postings, "TILE", pick(rng, 64, 32768))
     monkeypatch.setattr(parallel, "MOST_ROWS", pick(rng, 8, 4096))
+    monkeypatch.setattr(parallel, "POLLING_COST", pick(rng, 1e6, 3e9, 3e9))
     monkeypatch.setattr(parallel, "THREAD_COST", pick(rng, 1e4, 1e6))
 
 
@@ -77,8 +79,8 @@ def test_sequences(fuzz, monkeypatch):
         confidence = pick(rng, 0, int(rng.choice(lengths.reshape(-1))) + pick(rng, 0, 1))
         sizes = [list(map(len, side)) for side in (seqs, targets)]
         expected = top_lists(lengths, *sizes, normalization, confidence, k, others is None)
-        for kernel in set(oracles.KERNELS) - {"two-row"}:
-            jobs = 1 + len(kernel) % 2
+        for kernel in FAST_KERNELS:
+            jobs = pick(rng, 1, 2, 3)
             assert np.array_equal(
                 lcsrec.lcs_matrix(seqs, others, delta, jobs, kernel=kernel), lengths
             )
@@ -124,7 +126,7 @@ def test_histories(fuzz, monkeypatch):
             pick(rng, 1, 10, int(rng.integers(200, 300)), 999),
         )
         expected = top_lists(lengths, sizes, sizes, normalization, confidence, k, True)
-        for kernel in set(oracles.KERNELS) - {"two-row"}:
+        for kernel in FAST_KERNELS:
             similarity = LCSSimilarity(*settings, confidence, normalization, kernel=kernel)
             assert lists_of(similarity.neighbors(data, k)) == expected
 

@@ -1,5 +1,10 @@
+from types import MappingProxyType
+
 import numpy as np
 import oracles
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -202,3 +207,27 @@ def test_every_k_around_the_sizes_at_which_a_shortlist_grows(k):
     rising = np.arange(1.0, count + 1)[None].repeat(2, axis=0)
     best = topk.dense_top(rising.__getitem__, None, rising.shape, k, 1).packed().columns
     assert best.tolist() == 2 * list(range(count - 1, count - k - 1, -1))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, dict, MappingProxyType])
+def test_a_table_is_not_taken_for_its_column_names(make):
+    for call in lcs_matrix, lcs_neighbors, lambda table: lcs_matrix([[1]], table):
+        with pytest.raises(TypeError, match=r"is a table|must be a list of sequences"):
+            call(make({"ab": [1, 2], "bc": [2, 3]}))
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "arrange", "kernels"),
+    [
+        (4, np.asarray, ["lanes"]),
+        (10**6, np.asarray, ["count", "sparse"]),
+        (10**4, np.unique, ["count"]),
+    ],
+)
+def test_the_automatic_choice_suits_the_shape(monkeypatch, alphabet, arrange, kernels):
+    chosen, cheapest = [], costs.cheapest
+    monkeypatch.setattr(
+        costs, "cheapest", lambda *given: chosen.append(cheapest(*given)) or chosen[-1]
+    )
+    lcs_matrix(list(map(arrange, np.random.default_rng(0).integers(alphabet, size=(300, 200)))))
+    assert chosen[-1].kernel in kernels

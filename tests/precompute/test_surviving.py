@@ -239,3 +239,19 @@ def test_threads_stay_close_to_a_slow_writer():
     for place, (block, _) in enumerate(Workers(2, 1e12).map(task, blocks)):
         time.sleep(0.002)
         assert block.first == place >= len(started) - 6
+
+
+def test_more_shards_than_files_may_be_open(synthetic, tmp_path, files_of):
+    data, job = synthetic.interactions.take(synthetic.interactions.users <= 60), Job(SIMILARITY)
+    job.run(data, tmp_path / "whole")
+    shards = [tmp_path / f"part{i}" for i in range(40)]
+    for number, path in enumerate(shards, 1):
+        job.run(data, path, shard=(number, 40))
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    highest = max(map(int, os.listdir("/dev/fd")))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (highest + 70, limits[1]))
+    try:
+        precompute.merge(shards, tmp_path / "merged")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert files_of(tmp_path / "merged") == files_of(tmp_path / "whole")

@@ -5,10 +5,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from own_markov import Markov
 from sklearn.base import clone
 
 import lcsrec
 from lcsrec import Blend, Interactions, ItemKNN, LCSSimilarity, UserKNN, UserRidge, baselines
+from lcsrec._core import parallel
+from lcsrec.ranking import files
 
 NUMBERED, GENRES, _ = lcsrec.synthetic_data(60, 80, 900, seed=2)
 DATA = Interactions(
@@ -33,6 +36,10 @@ MODELS = [
     baselines.ALS(4),
     baselines.PLSA(4),
     baselines.LDA(4, iterations=2),
+    baselines.PersonalFrequency(repeat=False),
+    baselines.SequentialRules(),
+    baselines.VSTAN(),
+    Markov(),
 ]
 
 
@@ -54,8 +61,8 @@ def test_lists_are_full_ordered_and_unseen(model):
     for user, ranking in everyone.items():
         assert same(ranking, model.recommend(user, 8))
         assert len(set(ranking.ids) & set(DATA.item_ids) - set(DATA.history(user).items)) == 8
-        assert np.all(np.diff(ranking.scores) <= 0)
-        assert ranking.filled.tolist() == (ranking.scores == 0).tolist()
+        assert ranking.scores.tolist() == sorted(ranking.scores, reverse=True)
+        assert ranking.filled.tolist() == (ranking.scores == model.score_floor).tolist()
     assert len(model.recommend("u1", 10**9)) == len(DATA.item_ids) - len(DATA.history("u1"))
     assert len(model.recommend("u1", 0)) == 0
 
@@ -89,15 +96,46 @@ def test_new_unknown_and_unfitted(model):
         clone(model).recommend("u1")
 
 
-def test_row_order_and_workers_change_nothing(model):
+def test_many_new_histories_in_one_call(model):
+    histories = Interactions(
+        DATA.users, np.where(DATA.items == 7, 9999, DATA.items), DATA.ratings, DATA.times
+    )
+    histories = histories.take(np.isin(histories.users, DATA.user_ids[:12]))
+    lists = model.recommend_for_each(histories, 6, deny=[3])
+    assert list(lists) == histories.user_ids.tolist()
+    for user, ranking in lists.items():
+        assert same(ranking, model.recommend_for(histories.history(user), 6, deny=[3]))
+
+
+def test_the_order_of_rows_with_distinct_times_changes_nothing(model):
     order = np.random.default_rng(0).permutation(len(DATA))
     shuffled = Interactions(
         *(column[order] for column in (DATA.users, DATA.items, DATA.ratings, DATA.times))
     )
-    assert clone(model).set_params(n_jobs=1).fit(shuffled).recommend_all() == model.recommend_all()
+    assert clone(model).fit(shuffled).recommend_all() == model.recommend_all()
 
 
-def test_saves_pickles_and_streams(model, tmp_path, monkeypatch):
+def test_threads_change_nothing(model, monkeypatch):
+    expected = clone(model).set_params(n_jobs=1).fit(DATA).recommend_all()
+    counts, on_threads = [], parallel._on_threads
+    monkeypatch.setattr(parallel, "THREAD_COST", 100)
+    monkeypatch.setattr(
+        parallel,
+        "_on_threads",
+        lambda *given, **more: counts.append(given[1]) or on_threads(*given, **more),
+    )
+    found = clone(model).set_params(n_jobs=3).fit(DATA).recommend_all()
+    assert counts[-1] == 3
+    assert all(same(found[user], expected[user]) for user in expected)
+
+
+def test_settings_change_only_through_set_params(model):
+    with pytest.raises(AttributeError, match=r"set_params\(fill="):
+        model.fill = None
+    assert not clone(model).fit(DATA).set_params(fill=None).is_fitted
+
+
+def test_saves_loads_and_pickles(model, tmp_path):
     model.save(tmp_path / "model")
     loaded = type(model).load(tmp_path / "model")
     loaded.save(tmp_path / "model")
@@ -110,13 +148,22 @@ def test_saves_pickles_and_streams(model, tmp_path, monkeypatch):
         assert str(copy) == str(model)
         assert copy.recommend_all() == expected
         assert copy.recommend_for(history) == model.recommend_for(history)
-    monkeypatch.setattr(lcsrec.ranking.files, "CHUNK_ENTRIES", 250)
+
+
+def test_streams_its_lists(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "CHUNK_ENTRIES", 250)
     model.save_recommendations(tmp_path / "lists.parquet")
     pd.testing.assert_frame_equal(
-        pd.read_parquet(tmp_path / "lists.parquet"), expected.to_frame(), check_dtype=False
+        pd.read_parquet(tmp_path / "lists.parquet"),
+        model.recommend_all().to_frame(),
+        check_dtype=False,
     )
+
+
+def test_its_settings_go_through_a_file(model, tmp_path):
     lcsrec.save_settings(model, tmp_path / "settings.json")
-    assert lcsrec.load_settings(tmp_path / "settings.json").fit(DATA).recommend_all() == expected
+    again = lcsrec.load_settings(tmp_path / "settings.json").fit(DATA)
+    assert again.recommend_all() == model.recommend_all()
 
 
 def test_one_interaction(model):

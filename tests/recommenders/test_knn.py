@@ -6,7 +6,7 @@ import numpy as np
 import oracles
 import pytest
 
-from lcsrec import Interactions, LCSSimilarity, Neighbors, UserKNN
+from lcsrec import Interactions, LCSSimilarity, Neighbors, Ranking, UserKNN
 
 SIMILARITY = LCSSimilarity(delta=1, order="time")
 
@@ -130,3 +130,14 @@ def test_bad_calls(synthetic):
         model.recommend(1, deny=["3"])
     with pytest.raises(ValueError, match="2 users but 3 items"):
         model.predict([1, 2], [1, 2, 3])
+
+
+def test_repeated_rows_weigh_more():
+    data = Interactions([1] + [2] * 52, ["a", "a", "once", *["often"] * 50])
+    model = UserKNN(LCSSimilarity(normalization="sim1")).fit(data)
+    assert list(model.recommend(1)) == [("often", pytest.approx(1 + math.log(50))), ("once", 1)]
+
+
+def test_rankings_that_differ_in_what_is_filled_are_not_equal():
+    ids, scores = np.array([1]), np.zeros(1)
+    assert Ranking(ids, scores, np.array([True])) != Ranking(ids, scores, np.array([False]))

@@ -5,6 +5,7 @@ from sklearn.kernel_ridge import KernelRidge
 import lcsrec
 from lcsrec import Blend, Interactions, LCSSimilarity, UserKNN, UserRidge
 from lcsrec.evaluation import hold_out
+from lcsrec.evaluation.ridge_search import RidgeSearch
 
 SIMILARITY = LCSSimilarity(delta=1, order="time")
 
@@ -80,3 +81,35 @@ def test_a_function_is_passed_again_on_loading(synthetic, tmp_path):
         assert loaded.recommend_for([1, 2]) == model.recommend_for([1, 2])
     with pytest.raises(lcsrec.StoreError, match="holds UserRidge, not UserKNN"):
         UserKNN.load(tmp_path / "model")
+
+
+def test_alpha_is_close_to_the_best_on_the_test_set():
+    train, test = hold_out(lcsrec.synthetic_data(500, 300, 20_000).interactions)
+
+    def ndcg(model):
+        return lcsrec.evaluate(model, train, test, 10, metrics=["ndcg"])["ndcg"]
+
+    similarity = LCSSimilarity(normalization="sim1")
+    fixed = [ndcg(UserRidge(similarity, 4.0**power)) for power in range(8)]
+    assert ndcg(UserRidge(similarity)) > 0.95 * max(fixed) > 1.1 * min(fixed)
+
+
+def test_acclaim_follows_its_definition():
+    ratings = np.array([[5, 1, 0], [4, 0, 2], [0, 3, 3.0]])
+    users, items = ratings.nonzero()
+    data = Interactions(users, items, ratings[users, items])
+    above = np.where(ratings > 0, ratings - 3, 0)  # every user's mean is 3
+    z = above.sum(axis=0) / (2 + 10) / ratings[users, items].std()
+    plain, acclaimed = (
+        scores_of(
+            UserRidge(LCSSimilarity(), 1, acclaim=a, repeat=True).fit(data).recommend(0), data
+        )
+        for a in (0, 0.7)
+    )
+    assert acclaimed == pytest.approx(plain * np.exp(0.7 * z))
+
+
+def test_the_search_finds_what_the_start_lacks(synthetic):
+    useless, useful = (LCSSimilarity("rating", 0), 0.01, 1.0), (LCSSimilarity(), 1.0, 0.5)
+    search = RidgeSearch([hold_out(synthetic.interactions)], 5, None, 1)
+    assert useful in search.run([useless], [useful], False).similarity.parts

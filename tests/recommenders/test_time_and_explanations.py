@@ -108,3 +108,25 @@ def test_an_explanation_in_titles_and_as_a_plot(tmp_path):
     assert model.explain(1, 5).already_seen
     with pytest.raises(KeyError, match="unknown item 8"):
         model.explain(1, 8)
+
+
+def test_repeat_counts_with_forward_and_backward():
+    data = Interactions([1, 1, 2, 2, 2, 2, 2], list("bdabcde"), times=range(7))
+    plain = UserKNN(repeat=True, fill=None).fit(data).recommend(1)
+    assert UserKNN(repeat=True, fill=None, forward=9, backward=9).fit(data).recommend(1) == plain
+    near = UserKNN(repeat=True, fill=None, forward=0, backward=1).fit(data).recommend(1)
+    assert near.ids.tolist() == ["c", "d"]
+
+
+def test_small_times_have_no_unit_until_it_is_given():
+    def data(unit):
+        return Interactions([1, 2, 2], ["a", "a", "b"], times=[300, 1, 299], time_unit=unit)
+
+    for model in UserKNN(decay=1), baselines.Popularity(days=1):
+        with pytest.raises(ValueError, match=r"up to 300 could be in any unit.*time_unit="):
+            model.fit(data(None))
+    assert UserKNN(forward=1).fit(data(None)).recommend(1).ids.tolist() == ["b"]
+    for unit, days in ("D", 1), ("h", 1 / 24):
+        model = UserKNN(decay=1).fit(data(unit))
+        for ranking in model.recommend(1), model.recommend_for(["a"], times=[300]):
+            assert dict(ranking) == pytest.approx({"b": 0.5 * math.exp(-days)})

@@ -6,6 +6,7 @@ import pytest
 from oracles import KERNELS
 
 from lcsrec import Interactions, ItemFeatures, LCSSimilarity, Neighbors, lcs_length
+from lcsrec.evaluation import last_n
 
 WORKED = Interactions([1] * 4 + [2] * 4, [1, 2, 3, 4, 2, 4, 5, 8], [5, 4, 3, 4, 5, 2, 5, 4])
 DIRECTORS = ItemFeatures([1, 2, 3, 4, 5, 8], [1, 2, 1, 3, 3, 4])
@@ -203,3 +204,13 @@ def test_bad_settings(settings, data, message):
 def test_an_unknown_user_with_a_twin_of_the_other_kind():
     with pytest.raises(KeyError, match="unknown user '1': the user ids are integers, so pass 1"):
         LCSSimilarity().neighbors(WORKED)["1"]
+
+
+def test_equal_times_keep_the_order_of_their_rows():
+    data = Interactions([1, 2, 1, 2, 1, 2], list("acbbca"), times=[5] * 6)
+    for some in data, data.take(np.arange(6)[::-1]), data.transposed().transposed():
+        assert LCSSimilarity(order="time").matrix(some)[0, 1] == 1 / 9
+        assert LCSSimilarity(order="time", ties="item").matrix(some)[0, 1] == 1
+    assert LCSSimilarity(max_length=1).sequences(data).decode(2) == [("a", None)]
+    assert last_n(data).test.items.tolist() == ["c", "a"]
+    assert last_n(data, ties="item").test.items.tolist() == ["c", "c"]

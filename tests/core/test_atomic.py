@@ -1,0 +1,59 @@
+import errno
+import fcntl
+import os
+import subprocess
+import sys
+
+import pytest
+
+import lcsrec
+from lcsrec import Neighbors
+from lcsrec._core.atomic import replacing
+from lcsrec._store import write_store
+
+NEIGHBORS = lcsrec.lcs_neighbors([[1, 2], [2]])
+
+
+@pytest.mark.filterwarnings("ignore:.*flock")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_locks(tmp_path, monkeypatch, code):
+    def refuse(*arguments):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    for name in "store", "n.csv":
+        NEIGHBORS.save(tmp_path / name)
+        assert Neighbors.load(tmp_path / name) == NEIGHBORS
+    with write_store(tmp_path / "store"), pytest.raises(FileExistsError, match="another job"):
+        NEIGHBORS.save(tmp_path / "store")
+    assert sorted(os.listdir(tmp_path)) == ["n.csv", "store"]
+
+
+@pytest.mark.parametrize("has_locks", [True, False])
+def test_the_next_run_clears_what_a_kill_left(tmp_path, monkeypatch, has_locks):
+    no_locks = f"def refuse(*_): raise OSError({errno.ENOLCK}, '')\nfcntl.flock = refuse\n"
+    code = f"""
+import fcntl, os, sys
+{"" if has_locks else no_locks}
+from lcsrec._core.atomic import replacing
+with replacing(sys.argv[1]) as draft:
+    draft.write_text("half")
+    if len(sys.argv) > 2:
+        os.kill(os.getpid(), 9)"""
+    subprocess.run([sys.executable, "-c", code, tmp_path / "n.csv", "kill"])
+    assert [name[0] for name in os.listdir(tmp_path)] == ["."]
+    subprocess.run([sys.executable, "-c", code, tmp_path / "n.csv"], check=True)
+    assert os.listdir(tmp_path) == ["n.csv"]
+
+
+def test_a_failure_leaves_the_old_file(tmp_path):
+    (tmp_path / "file").write_text("old")
+
+    def write():
+        with replacing(tmp_path / "file") as draft:
+            draft.write_text("new")
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        write()
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("file", "old")]
