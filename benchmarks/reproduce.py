@@ -168,7 +168,7 @@ def main() -> None:
         )
     options.out.mkdir(parents=True, exist_ok=True)
     if music and "lastfm" in options.only:
-        lastfm(music.interactions, options.out)
+        lastfm(music.interactions.counts_to_ratings(fixed=True), options.out)
     if movies:
         name, splits = "HetRec MovieLens, five folds", k_fold(movies.interactions)
     elif pairs:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Protocol, cast
 
 import numpy as np
@@ -87,7 +88,7 @@ class Similarity(Settings):
         return self._search(check_interactions(data))
 
     def _search(self, data: Interactions) -> "Search":
-        return _RowByRow(self, data)
+        return _ByComparer(self, data)
 
 
 class Search(ABC):
@@ -114,44 +115,51 @@ class Search(ABC):
     def _top(self, asking: Asking, k: int, n_jobs: int | None, progress: bool) -> SparseRows: ...
 
 
-class _RowByRow(Search):
-    """Asks the comparer for a few whole rows at a time."""
+class RowByRow(Search):
+    """Computes a few whole rows at a time, on each thread."""
 
+    @abstractmethod
+    def _rows(self, asking: Interactions | Codes) -> Floats: ...
+
+    def _matrix(self, asking: Asking, n_jobs: int | None, progress: bool) -> Floats:
+        asking, shape = self._resolve(asking)
+        return dense_matrix(partial(self._block, asking), shape, n_jobs, progress)
+
+    def _top(self, asking: Asking, k: int, n_jobs: int | None, progress: bool) -> SparseRows:
+        asking, shape = self._resolve(asking)
+        own = None if isinstance(asking, Interactions) else asking
+        return dense_top(partial(self._block, asking), own, shape, k, n_jobs, progress)
+
+    def _resolve(self, asking: Asking) -> tuple[Interactions | Codes, tuple[int, int]]:
+        users = len(self.data.user_vocabulary)
+        asking = np.arange(users, dtype=np.int32) if asking is None else asking
+        height = len(asking.user_vocabulary if isinstance(asking, Interactions) else asking)
+        return asking, (height, users)
+
+    def _block(self, asking: Interactions | Codes, rows: slice) -> Floats:
+        if isinstance(asking, Interactions):
+            return self._rows(asking.of_users(np.arange(rows.start, rows.stop)))
+        return self._rows(asking[rows])
+
+
+class _ByComparer(RowByRow):
     def __init__(self, similarity: Similarity, data: Interactions) -> None:
         super().__init__(similarity, data)
         self._compare = similarity.comparer(data)
 
-    def _matrix(self, asking: Asking, n_jobs: int | None, progress: bool) -> Floats:
-        histories, positions = self._resolve(asking)
-        shape = len(positions), len(self.data.user_vocabulary)
-        return dense_matrix(
-            lambda rows: self._rows(histories, positions[rows]), shape, n_jobs, progress
-        )
-
-    def _top(self, asking: Asking, k: int, n_jobs: int | None, progress: bool) -> SparseRows:
-        histories, positions = self._resolve(asking)
-        shape = len(positions), len(self.data.user_vocabulary)
-        own = None if isinstance(asking, Interactions) else positions
-        return dense_top(
-            lambda rows: self._rows(histories, positions[rows]), own, shape, k, n_jobs, progress
-        )
-
-    def _resolve(self, asking: Asking) -> tuple[Interactions, Codes]:
-        if isinstance(asking, np.ndarray):
-            return self.data, asking
-        histories = self.data if asking is None else asking
-        return histories, np.arange(len(histories.user_vocabulary), dtype=np.int32)
-
-    def _rows(self, histories: Interactions, positions: Codes) -> Floats:
-        distinct, places = np.unique(positions, return_inverse=True)
-        rows = np.asarray(self._compare(histories.of_users(distinct)), np.float64)
-        shape = len(distinct), len(self.data.user_vocabulary)
+    def _rows(self, asking: Interactions | Codes) -> Floats:
+        if not isinstance(asking, Interactions):
+            distinct, places = np.unique_inverse(asking)
+            rows = self._rows(self.data.of_users(distinct))
+            return rows if np.array_equal(distinct, asking) else rows[places]
+        rows = np.asarray(self._compare(asking), np.float64)
+        shape = len(asking.user_vocabulary), len(self.data.user_vocabulary)
         if rows.shape != shape or not np.isfinite(rows).all():
             raise InputError(
                 f"{self.similarity!r} must give finite similarities of shape {shape}, and gave "
                 f"{np.count_nonzero(np.isfinite(rows)):,} finite ones of shape {rows.shape}"
             )
-        return rows if np.array_equal(distinct, positions) else rows[places]
+        return rows
 
 
 class FindsNeighbors(Protocol):

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from lcsrec._core.checks import finite_number, positive_number
 from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._core.settings import Unsaved
-from lcsrec._types import Floats
+from lcsrec._types import Codes, Floats
 from lcsrec.data.interactions import Interactions
-from lcsrec.similarity.base import Comparer, Similarity, require
+from lcsrec.similarity.base import Comparer, RowByRow, Search, Similarity, require
 
 Part = tuple[Similarity, float, float]  # with its weight and its power
 
@@ -48,22 +49,33 @@ class Blend(Similarity):
         return any(self._each("uses_item_features"))
 
     def comparer(self, data: Interactions) -> Comparer:
-        # A similarity that is in several parts is computed once.
-        similarities = [similarity for similarity, _, _ in self.parts]
-        firsts = [similarities.index(similarity) for similarity in similarities]
-        searches = {
-            first: require(similarities[first], "search", "Blend").search(data)
-            for first in set(firsts)
-        }
+        return partial(self._search(data).matrix, n_jobs=1)
 
-        def compare(histories: Interactions) -> Floats:
-            matrices = {first: search.matrix(histories, 1) for first, search in searches.items()}
-            return combine(self, map(matrices.__getitem__, firsts))
-
-        return compare
+    def _search(self, data: Interactions) -> Search:
+        return _BlendSearch(self, data)
 
     def _each(self, fact: str) -> list[bool | None]:
         return [getattr(similarity, fact, None) for similarity, _, _ in self.parts]
+
+
+class _BlendSearch(RowByRow):
+    """Asks each part for the same rows, so that it treats known users as it does on its own."""
+
+    similarity: Blend
+
+    def __init__(self, blend: Blend, data: Interactions) -> None:
+        super().__init__(blend, data)
+        # A similarity that is in several parts is computed once.
+        similarities = [similarity for similarity, _, _ in blend.parts]
+        self._firsts = [similarities.index(similarity) for similarity in similarities]
+        self._searches = {
+            first: require(similarities[first], "comparer", "Blend").search(data)
+            for first in set(self._firsts)
+        }
+
+    def _rows(self, asking: Interactions | Codes) -> Floats:
+        rows = {first: part._matrix(asking, 1, False) for first, part in self._searches.items()}
+        return combine(self.similarity, map(rows.__getitem__, self._firsts))
 
 
 def combine(blend: Blend, matrices: Iterable[Floats]) -> Floats:
@@ -80,5 +92,5 @@ def _checked(part: Part) -> Part:
         raise InputTypeError(f"a part must be (similarity, weight, power), not {part!r}")
     similarity, weight, power = part
     if not isinstance(similarity, Unsaved):
-        require(similarity, "search", "Blend")
+        require(similarity, "comparer", "Blend")
     return similarity, finite_number("a weight", weight), positive_number("a power", power)

@@ -67,12 +67,18 @@ def test_one_method_makes_a_similarity_for_every_model():
     assert best.scores == pytest.approx([scores[0].max()])
 
 
+def test_in_a_blend_an_order_function_sees_all_the_data():
+    by_popularity = LCSSimilarity(order=lambda data: -data.popularity[data.item_codes])
+    blended = Blend([(by_popularity, 1, 1)]).matrix(DATA, users=[3, 1, 3])
+    assert np.array_equal(blended, LCSSimilarity().matrix(DATA)[[2, 0, 2]])
+
+
 @pytest.mark.parametrize("kind", [OnlyNeighbors, SubclassWithOnlyNeighbors])
 def test_part_of_the_contract_is_told_what_it_lacks(kind):
     model = UserKNN(kind(), 5).fit(DATA)
     assert model.recommend_all() == UserKNN(Gestalt(), 5).fit(DATA).recommend_all()
     for call, method in (
-        (lambda: Blend([(kind(), 1, 1)]), "search"),
+        (lambda: Blend([(kind(), 1, 1)]), "comparer"),
         (lambda: UserRidge(kind()), "matrix"),
         (lambda: model.recommend_for([1]), "search"),
         (lambda: UserKNN(object()), "neighbors"),
