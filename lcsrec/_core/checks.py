@@ -11,10 +11,11 @@ from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._types import Array
 
 MOST_ENTRIES = 2**31 - 1  # of interactions, ids or symbols: their positions are int32
+_WHOLE = int, numbers.Integral  # int first, since an abstract class is slow to check
 
 
 def whole_number(name: str, value: object, least: int = 0) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, _WHOLE):
         raise InputTypeError(f"{name} must be a whole number, not {value!r}")
     if int(value) < least:
         raise InputError(f"{name} must be at least {least}, not {value}")

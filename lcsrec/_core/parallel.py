@@ -5,7 +5,6 @@ Costs are estimates in CPU cycles. Work that is too small for a second thread ru
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import cache, partial
 from typing import NamedTuple, TypeVar
@@ -181,6 +180,8 @@ class _Gate:
 def _on_threads(
     calls: Sequence[Callable[[], Result]], count: int, is_long: bool
 ) -> Generator[Result, None, None]:
+    from concurrent.futures import ThreadPoolExecutor
+
     # No thread outlives the call, so a forked child cannot inherit a pool without its threads.
     gate = _Gate(_BLOCKS_AHEAD * count if is_long else len(calls))
     with ThreadPoolExecutor(count) as executor:  # starts no thread until it is used

@@ -8,7 +8,7 @@ import mmap
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest
@@ -33,14 +33,23 @@ def npy_header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
     return b"\x93NUMPY\x01\x00v\x00" + fields.encode().ljust(HEADER_BYTES - 11) + b"\n"
 
 
-def map_file(file: Path, entry: ArrayEntry) -> mmap.mmap:
+class File(NamedTuple):
+    store: Path
+    generation: str
+    array: str
+
+    def damaged(self, how: str) -> StoreError:
+        return damaged(self.store, f"{self.array}.npy: {how}")
+
+
+def map_file(file: File, entry: ArrayEntry) -> mmap.mmap:
     dtype, shape = np.dtype(entry["dtype"]), tuple(entry["shape"])
-    with file.open("rb") as stream:
+    with open(f"{file.store}/{file.generation}/{file.array}.npy", "rb", buffering=0) as stream:
         if stream.read(HEADER_BYTES) != npy_header(dtype, shape):
-            raise damaged(file.parents[1], f"{file.name}: its header has changed")
+            raise file.damaged("its header has changed")
         mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
     if len(mapping) != HEADER_BYTES + math.prod(shape) * dtype.itemsize:
-        raise damaged(file.parents[1], f"{file.name}: it was cut short or added to")
+        raise file.damaged("it was cut short or added to")
     return mapping
 
 
@@ -51,7 +60,7 @@ class MappedArray:
     """
 
     def __init__(
-        self, file: Path, mapping: mmap.mmap, entry: ArrayEntry, limit: int | None, ascending: bool
+        self, file: File, mapping: mmap.mmap, entry: ArrayEntry, limit: int | None, ascending: bool
     ) -> None:
         self.dtype, self.shape = np.dtype(entry["dtype"]), tuple(entry["shape"])
         self._file, self._map, self._checksums = file, mapping, entry["checksums"]
@@ -107,7 +116,7 @@ class MappedArray:
         self._map.madvise(mmap.MADV_DONTNEED)
 
     def damaged(self, how: str) -> StoreError:
-        return damaged(self._file.parents[1], f"{self._file.name}: {how}")
+        return self._file.damaged(how)
 
     @cached_property
     def _whole(self) -> Array:

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from lcsrec._core.vocabulary import Vocabulary
 from lcsrec._store.manifest import MANIFEST, damaged, partial_folder, read_listing
-from lcsrec._store.mapped import MappedArray, MappedRows, MappedText, map_file
+from lcsrec._store.mapped import File, MappedArray, MappedRows, MappedText, map_file
 from lcsrec._types import FilePath
 
 
@@ -26,9 +26,10 @@ class Store:
         while True:
             listing = read_listing(self.path)
             self.version, self.manifest, self.generation, self._entries = listing
+            self._files = {name: File(self.path, self.generation, name) for name in self}
             try:
                 self._maps = {
-                    name: map_file(self._file(name), self._entries[name]) for name in self
+                    name: map_file(self._files[name], self._entries[name]) for name in self
                 }
                 return
             except FileNotFoundError as error:
@@ -54,7 +55,7 @@ class Store:
         if name not in self:
             raise damaged(self.path, f"it has no array {name!r}")
         entry = self._entries[name]
-        array = MappedArray(self._file(name), self._maps[name], entry, limit, ascending)
+        array = MappedArray(self._files[name], self._maps[name], entry, limit, ascending)
         if (dtype and array.dtype != dtype) or shape not in (None, array.shape):
             raise array.damaged("its type or size does not fit the other arrays")
         return array
@@ -81,6 +82,3 @@ class Store:
         values = self.array(f"{name}.values", np.float64, (len(columns),))
         offsets = self.offsets(f"{name}.offsets", height, len(columns))
         return MappedRows(offsets, columns, values, head)
-
-    def _file(self, name: str) -> Path:
-        return self.path / self.generation / f"{name}.npy"

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -46,7 +45,7 @@ class StoreWriter:
         self.done = 0
         if not self._resume():
             self.close(keep=False)
-            self._arrays = self._folder / f"arrays-{secrets.token_hex(8)}"
+            self._arrays = self._folder / f"arrays-{os.urandom(8).hex()}"
             self._arrays.mkdir(parents=True)
 
     def put(self, name: str, array: Array | MappedArray, dtype: DTypeLike | None = None) -> None:

@@ -8,6 +8,7 @@ from lcsrec.datasets.public import (
     load_movielens,
     load_movietweetings,
 )
+from lcsrec.datasets.synthetic import synthetic_data
 
 __all__ = [
     "Dataset",
@@ -16,4 +17,5 @@ __all__ = [
     "load_lastfm",
     "load_movielens",
     "load_movietweetings",
+    "synthetic_data",
 ]

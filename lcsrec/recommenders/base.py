@@ -98,7 +98,7 @@ class Recommender(Settings, ABC):
 
     @property
     def is_fitted(self) -> bool:
-        return "_data" in vars(self)
+        return hasattr(self, "_data")
 
     @property
     def data(self) -> Interactions:
@@ -221,7 +221,7 @@ class Recommender(Settings, ABC):
         return replace(model, **serving)._adopt(data, state)
 
     def _require_fit(self) -> None:
-        if not self.is_fitted:
+        if not hasattr(self, "_data"):
             raise InputError(f"this {type(self).__name__} is not fitted; call fit(data) first")
 
     def _adopt(self, data: Interactions, state: State) -> Self:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,9 +58,9 @@ class Alphabet:
         if among.keys is not None and self.keys is not None and self.keys is not among.keys:
             # An unknown key becomes -1, whose range lies below every symbol.
             keys = among.keys.match(self.keys)[keys].astype(np.int64)
-        if self.levels is None or among.levels is None or self.delta is None:
+        if self.levels is None or among.levels is None:
             return keys, keys
-        lows, stops = levels_within(among.levels, self.levels, self.delta)
+        lows, stops = among._levels_near(self.levels)
         return keys * among.width + lows[levels], keys * among.width + stops[levels] - 1
 
     def identify(self, symbols: Integers) -> tuple[Array, Array]:
@@ -70,6 +71,20 @@ class Alphabet:
             blank if self.keys is None else self.keys.digests()[keys],
             blank if self.levels is None else self.levels.view(np.uint64)[levels],
         )
+
+    def _levels_near(self, ratings: Floats) -> tuple[Integers, Integers]:
+        """The start and stop of the levels within δ of each rating."""
+        assert self.levels is not None
+        places = self.levels.searchsorted(ratings)
+        if (self.levels.searchsorted(ratings, "right") == places).any():  # one is not a level
+            return levels_within(self.levels, ratings, self.delta or 0)
+        lows, stops = self._own_ranges
+        return lows[places], stops[places]
+
+    @cached_property
+    def _own_ranges(self) -> tuple[Integers, Integers]:
+        assert self.levels is not None
+        return levels_within(self.levels, self.levels, self.delta or 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
