@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 Sparse: TypeAlias = "csr_array[np.float64]"
 Array = NDArray[Any]
+Arrow: TypeAlias = Any
+"""A pyarrow array. Its type is known only from the data."""
 Codes = NDArray[np.int32]
 Integers = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]

@@ -1,6 +1,7 @@
 """A column of the user's ids, checked and turned into distinct ids and positions."""
 
 import numbers
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from lcsrec._types import Array, Codes, Id
 class Coded(NamedTuple):
     """A column as its distinct values, and the place of each row's value among them."""
 
-    values: list[Any]
+    values: Any
     codes: Codes
 
 
@@ -40,11 +41,13 @@ def number_ids(values: Any, role: str) -> tuple[Array, Codes]:
     if set(map(type, distinct)) != {str}:
         number = next(id_ for id_ in distinct if not isinstance(id_, str))
         raise InputTypeError(f"{role} ids mix integers and text, such as {number!r} and {text!r}")
-    ascending = sorted(set(distinct))
-    ids = np.fromiter(ascending, object, len(ascending))
-    place_of = dict(zip(ascending, range(len(ascending)), strict=True))
-    places = np.fromiter(map(place_of.__getitem__, distinct), np.int32, len(distinct))
-    return ids, places[values.codes]
+    texts = np.fromiter(distinct, object, len(distinct))
+    order = np.array(sorted(range(len(distinct)), key=distinct.__getitem__), np.intp)
+    ascending = texts[order]
+    is_new = np.append(True, ascending[1:] != ascending[:-1])
+    places = np.empty(len(order), np.int32)
+    places[order] = np.cumsum(is_new) - 1
+    return ascending[is_new], places[values.codes]
 
 
 def is_missing(value: object) -> bool:
@@ -61,6 +64,10 @@ def _plain_id(column: Coded, place: int, role: str) -> Id:
         raise InputError(f"the {role} id at position {np.argmax(column.codes == place)} is missing")
     if isinstance(value, str | bytes):
         return value.decode() if isinstance(value, bytes) else str(value)
+    if type(value).__name__ == "UUID":  # importing uuid would slow the import of lcsrec
+        return str(value)
+    if isinstance(value, Decimal) and value.is_finite() and value == int(value):
+        return int(value)
     if isinstance(value, float):
         return int(_whole_floats(np.array([value]), role)[0])
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):

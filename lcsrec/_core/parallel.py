@@ -88,6 +88,13 @@ def on_new_thread(call: Callable[[], Result]) -> Result:
     return result
 
 
+def call_all(calls: Sequence[Callable[[], Result]], threads: int) -> list[Result]:
+    """The results of a few short calls, in order."""
+    if min(threads, len(calls)) < 2:
+        return [call() for call in calls]
+    return list(_on_threads(calls, threads, is_long=False))
+
+
 class Workers:
     """The workers of one call. `n_jobs` counts as in joblib: -1 is every core.
 

@@ -1,148 +1,135 @@
-"""The columns of a table file as ids, numbers and times, or an error that names the cell."""
+"""One column of a table: how it is gathered in little memory, and how its errors name a cell."""
 
-import re
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from lcsrec._core.ids import Coded
-from lcsrec._tables.columns import simplified, way_to_name
-from lcsrec._tables.dates import from_parts, numeric_dates, parse_times
-from lcsrec._tables.tables import Table
-from lcsrec._types import Array
+from lcsrec._core.errors import InputError
+from lcsrec._types import Array, Arrow, Codes
 
-_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,19})([.,]0+)?")
-_DIGITS = re.compile(r"-?[0-9]+([.,]0+)?")
-_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
-_SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
-_NOT_IDS = {"na", "nan", "inf", "null", "none", *_SUMMARIES}
-_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"}
-_MOST_ODD_IDS = 3  # more kinds of text than this, and the ids are simply text
-_LEAST_TIMESTAMP = 1e8
-_THOUSANDS = "[1-9]\\d{{0,2}}([{mark}]\\d{{3}})+"
+_ROWS_PER_VALUE = 8  # wait for this many new rows before hashing the known values again
 
 
-def read_coded(table: Table, text: str) -> Coded:
-    """An expression's distinct values and each row's place among them. Null becomes ""."""
-    database = table.database
-    text = f"coalesce({text}, '')"
-    database.run("DROP TYPE IF EXISTS distinct_text")
-    database.run(f"CREATE TYPE distinct_text AS ENUM (SELECT DISTINCT {text} FROM rows)")
-    [[values]] = database.run("SELECT enum_range(NULL::distinct_text)")
-    codes = database.column(f"SELECT enum_code({text}::distinct_text)::INT FROM rows")
-    return Coded(values, np.asarray(codes))
+class Cells(NamedTuple):
+    """With `codes`, `values` are the distinct ones, and each row has its place among them."""
+
+    values: Arrow
+    codes: Codes | None
+    where: Callable[[int], str]  # names a row's cell
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.values.type == pa.string())
+
+    def by_row(self, by_value: Array) -> Array:
+        return by_value if self.codes is None else by_value[self.codes]
+
+    def only(self, rows: Array) -> "Cells":
+        def where(row: int) -> str:
+            return self.where(int(rows[row]))
+
+        if self.codes is None:
+            return Cells(self.values.take(rows), None, where)
+        used = pc.dictionary_encode(pa.array(self.codes[rows]))
+        return Cells(self.values.take(used.dictionary), used.indices.to_numpy(), where)
+
+    def matching(self, pattern: str) -> Array:
+        """Which of the values, which are text, are wholly of this pattern."""
+        return as_mask(pc.match_substring_regex(self.values, f"^({pattern})$"))
+
+    def refuse(self, wrong: Array, problem: str) -> None:
+        """Raise an error for the first row whose value is marked, if any is."""
+        if wrong.any():
+            raise self.blame(int(self.by_row(wrong).argmax()), problem)
+
+    def blame(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self.where(row)}: {self.text(row)[:60]!r} {problem}")
+
+    def text(self, row: int) -> str:
+        value = self.values[row if self.codes is None else int(self.codes[row])]
+        return value.cast(pa.string()).as_py() or ""
 
 
-def read_plain_integers(table: Table, column: int) -> Array | None:
-    """The column, if every cell is an int64 written in the one plain way."""
-    value = f"TRY_CAST(c{column} AS BIGINT)"
-    if table.types[column] not in ("BIGINT", "INTEGER"):
-        if table.types[column].endswith("[]"):
-            return None
-        value = f"CASE WHEN {value}::VARCHAR = {table.text(column)} THEN {value} END"
-    for limit in ("LIMIT 100", ""):  # failing casts are slow, so text is turned away early
-        integers = table.database.column(f"SELECT {value} FROM rows {limit}")
-        if np.ma.is_masked(integers):
-            return None
-    return np.asarray(integers)
+class Gatherer:
+    """Text is kept as distinct values and codes, and so is any column that is `coded`."""
 
+    def __init__(self, coded: bool) -> None:
+        self._coded = coded
+        self._waiting: list[Arrow] = []
+        self._known: list[Arrow] = []  # the distinct values so far, if there are any
+        self._codes: list[Arrow] = []
 
-def read_ids(table: Table, column: int, text_ids: bool) -> Array | Coded:
-    integers = None if text_ids else read_plain_integers(table, column)
-    if integers is not None:
-        return integers
-    values, codes = read_coded(table, table.text(column))
-    values = [value.strip() for value in values]
+    def add(self, chunks: list[Arrow], is_last: bool) -> None:
+        self._waiting += chunks
+        known = sum(map(len, self._known))
+        arrays = [array for array in self._known + self._waiting if len(array)]
+        types = {array.type for array in arrays}
+        if len(types) == 1 and not self._coded and pa.string() not in types:
+            return
+        if is_last or sum(map(len, self._waiting)) > _ROWS_PER_VALUE * known:
+            if len(types) != 1:
+                arrays = [array.cast(pa.string()) for array in arrays or [pa.array([])]]
+            encoded: Any = pc.dictionary_encode(pa.chunked_array(arrays), null_encoding="encode")
+            self._codes += [chunk.indices for chunk in encoded[known:].chunks]
+            self._known = [encoded.chunks[-1].dictionary if encoded.chunks else arrays[0]]
+            self._waiting = []
 
-    def blame(value: str, problem: str) -> ValueError:
-        return table.blame([column], int(np.argmax(codes == values.index(value))), problem)
-
-    if "" in values:
-        raise blame("", "")
-    if text_ids:
-        return Coded(values, codes)
-    is_odd = np.array([not _DIGITS.fullmatch(value) for value in values])
-    odd = [values[place] for place in np.flatnonzero(is_odd)]
-    hint = "remove the row, or if it is an id pass text_ids=True (--text-ids)"
-    if odd and all(map(_ROUNDED.fullmatch, odd)):
-        raise blame(odd[0], "was rounded by a spreadsheet; export the ids in full")
-    name = simplified(table.names[column])
-    if 0 < len(odd) <= _MOST_ODD_IDS and len(odd) < len(values):
-        markers = [value for value in odd if simplified(value) in {name, "", *_NOT_IDS}]
-        if markers or 20 * is_odd[codes].sum() < len(codes):
-            raise blame((markers or odd)[0], f"is not a number, as the other ids are; {hint}")
-    if errors := _SPREADSHEET_ERRORS.intersection(odd):
-        raise blame(min(errors), f"is a spreadsheet's error; {hint}")
-    if simplified(values[codes[-1]]) in _SUMMARIES and codes[-1] not in codes[:-1]:
-        raise blame(values[codes[-1]], f"looks like a totals row; {hint}")
-    return Coded(as_integers_if_all(values), codes)
-
-
-def as_integers_if_all(texts: list[str]) -> list[str] | list[int]:
-    """Integers, unless that would lose a leading zero or they do not fit 64 bits."""
-    integers = []
-    for text in texts:
-        found = _INTEGER.fullmatch(text)
-        if not found:
-            return texts
-        integers.append(int(found[1]))
-    least, most = min(integers, default=0), max(integers, default=0)
-    fits = (least >= -(2**63) and most < 2**63) or (least >= 0 and most < 2**64)
-    return integers if fits else texts
-
-
-def read_numbers(table: Table, column: int, role: str) -> Array:
-    text = f"trim({table.text(column)})"
-    plain = f"c{column}" if table.types[column] in ("DOUBLE", "BIGINT") else table.text(column)
-    numbers = table.database.column(f"SELECT TRY_CAST({plain} AS DOUBLE) FROM rows")
-    if np.ma.is_masked(numbers):
-        grouped = _all_grouped(table, text, ",")
-        if grouped is not None and role != "count":
-            raise table.blame([column], grouped, "could have a decimal or a thousands comma")
-        point = "''" if grouped is not None else "'.'"
-        unspaced = f"regexp_replace({text}, '[\\s\u00a0\u202f](\\d{{3}})', '\\1', 'g')"
-        respelled = f"replace({unspaced}, ',', {point})"
-        numbers = table.database.column(f"SELECT TRY_CAST({respelled} AS DOUBLE) FROM rows")
-    elif role == "count" and table.layout and (numbers % 1).any():
-        grouped = _all_grouped(table, text, ".")
-        if grouped is not None:
-            raise table.blame([column], grouped, "could have a decimal or a thousands point")
-    numbers = np.ma.filled(numbers, np.nan)
-    wrong = ~np.isfinite(numbers) | ((numbers < 0) & (role == "count"))
-    if wrong.any():
-        problem = f"is not a {role}; correct or remove the row"
-        raise table.blame([column], int(wrong.argmax()), problem)
-    return np.asarray(numbers)
-
-
-def read_ratings(table: Table, column: int, named: bool) -> Array:
-    ratings = read_numbers(table, column, "rating")
-    if not named and len(ratings) and ratings.min() >= _LEAST_TIMESTAMP:
-        raise table.blame(
-            [column],
-            0,
-            f"looks like a time; name the column with {way_to_name('time')}, or with "
-            f"{way_to_name('rating')} if it is a rating",
+    def cells(self, where: Callable[[int], str]) -> Cells:
+        """The whole column. Its pieces are given up."""
+        pieces = self._codes if self._known else [array for array in self._waiting if len(array)]
+        whole = pa.concat_arrays(pieces) if pieces else pa.array([], pa.int32())
+        pieces.clear()
+        self._waiting.clear()
+        pa.default_memory_pool().release_unused()
+        return (
+            Cells(self._known[0], whole.to_numpy(), where)
+            if self._known
+            else Cells(whole, None, where)
         )
-    return ratings
 
 
-def read_times(table: Table, columns: list[int], time_format: str | None) -> Array:
-    blame = partial(table.blame, columns)
-    if len(columns) > 2:
-        return from_parts([read_numbers(table, column, "number") for column in columns], blame)
-    if len(columns) == 1 and time_format is None:
-        integers = read_plain_integers(table, columns[0])
-        if integers is not None:
-            return numeric_dates(integers)
-    text = " || ' ' || ".join(map(table.text, columns))
-    if table.first_row(f"{text} LIKE ' %' OR {text} LIKE '% '") is not None:  # trimming is slow
-        text = f"trim({text})"
-    return parse_times(table.database, text, "rows", time_format, blame)
+def as_mask(truths: Arrow) -> Array:
+    return np.asarray(truths.fill_null(False))
 
 
-def _all_grouped(table: Table, text: str, mark: str) -> int | None:
-    """The first row with this mark, if every such row could be using it to group thousands."""
-    marked = f"contains({text}, '{mark}')"
-    other = f"{marked} AND NOT regexp_full_match({text}, '{_THOUSANDS.format(mark=mark)}')"
-    return table.first_row(marked) if table.first_row(other) is None else None
+def plain(column: Arrow) -> Arrow:
+    """One array, of the few types that conversion knows."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        return plain(column.dictionary).take(column.indices)
+    if column.type == pa.uuid():
+        return pa.array([id_ and str(id_) for id_ in column.to_pylist()], pa.string())
+    if is_list(column):
+        return column
+    if pa.types.is_nested(column.type):
+        raise InputError("holds nested records, which lcsrec does not read; give each a row")
+    if pa.types.is_float16(column.type):
+        return column.cast(pa.float32())
+    is_kept = pa.types.is_primitive(column.type) and not pa.types.is_time(column.type)
+    return column if is_kept and column.type != pa.null() else column.cast(pa.string())
+
+
+def is_list(column: Arrow) -> bool:
+    return hasattr(column.type, "value_field")
+
+
+def narrowed(column: Arrow, *, is_time: bool) -> Arrow:
+    """Text as integers or moments, if it is all written in their one plain way."""
+    if column.type != pa.string() or not len(column):
+        return column
+    with suppress(pa.ArrowInvalid):
+        first = column[0].as_py() or ""
+        # A cast that fails is slow, so most other text is turned away by its start.
+        if first.isdecimal() and pc.all(pc.ascii_is_decimal(column[:20])).as_py():
+            odd = column.filter(pc.less(column, "1"))  # signs, leading zeros and 0x
+            if not len(odd) or pc.all(pc.equal(odd, "0")).as_py():
+                return column.cast(pa.int64())
+        elif is_time and first[4:5] == "-":
+            has_zone = first.endswith("Z") or "+" in first or "-" in first[10:]
+            return column.cast(pa.timestamp("us", "UTC" if has_zone else None))
+    return column

@@ -1,64 +1,108 @@
-"""Where the table is in a text file: its separator, its header and its first row."""
+"""Where the table is in delimited text: its separator, its header and its first row."""
 
 import csv
 import io
-import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from lcsrec._core.errors import InputError
-from lcsrec._tables.columns import Column, is_known_name, listed, simplified, way_to_name
+from lcsrec._tables.roles import DATE, NUMBER, Column, kind_of, known_names, simplified, way_to_name
 
 _SEPARATORS = ("::", "\t", ";", "|", ",", " ")  # of two that fit equally well, the earlier wins
-_SAMPLE_ROWS = 1000
-_MOST_TITLE_ROWS = 50
-_SAMPLE_CHARACTERS = 1 << 20
-_LEAST_TIMESTAMP = 1e7
-_HIGHEST_RATING = 100
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
-_DATE = re.compile(
-    r"\d{1,4}([-/.]\d{1,2}[-/.]\d|[- ][A-Za-z]{3,9},?[- ]\d)|[A-Za-z]{3,9} \d+,? \d{4}"
-)
+_SAMPLE_LINES, _MOST_TITLE_ROWS = 150, 50
+COMMENT_MARKS = ("#", "%")
+_OTHER_LAYOUTS = {
+    r"\d+:\s*\n\d+,": "the Netflix Prize's layout, with each movie's id above its ratings, which "
+    "lcsrec does not read; put the movie's id on every row",
+    r"%%MatrixMarket": "a Matrix Market file, which lcsrec does not read; pass what "
+    "scipy.io.mmread returns to Interactions.from_sparse",
+}
+
+
+class Row(NamedTuple):
+    line: int  # its first, from 1
+    cells: list[str]
+    width: int  # without the empty cells at its end
+    text: str  # of its first line
+
+    def is_comment(self, usual_width: int) -> bool:
+        """A row such as "#1,7,5" is data, if it has the width of the others."""
+        is_marked = self.text.startswith(COMMENT_MARKS)
+        return is_marked and (self.text[1:2].isspace() or self.width != usual_width)
 
 
 class Layout(NamedTuple):
     separator: str
-    names: list[str] | None  # None without a header
-    skipped_lines: int  # before the first row
-    title_lines: int
-    kinds: list[str]  # of each column's values, as roles_by_content takes them
+    names: list[str]
+    has_header: bool
+    first_line: int  # of the rows
+    skipped: int  # titles and comments above them
+    sample: list[Row]
 
 
-class Row(NamedTuple):
-    line: int  # its last, from 1
-    cells: list[str]
-
-    @property
-    def width(self) -> int:
-        return max((i + 1 for i, cell in enumerate(self.cells) if cell), default=0)
+def lines_of(block: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(block), "utf-8", newline="")
 
 
-def rows_of(text: str, separator: str, quoted: bool = True) -> Iterator[Row]:
-    """The rows of every line that is not empty."""
-    lines = io.StringIO(text)
-    if len(separator) > 1 or not quoted:
-        split = ((n, line.rstrip("\n").split(separator)) for n, line in enumerate(lines, 1))
-        yield from (Row(n, [cell.strip() for cell in cells]) for n, cells in split if cells != [""])
-        return
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    yield from (Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader if cells)
+def rows_of(
+    lines: Iterable[str],
+    separator: str,
+    line: int = 1,
+    *,
+    more: Callable[[], list[str]] = list,
+    quoted: bool = True,
+    strict: bool = True,
+) -> Iterator[Row]:
+    """The rows that are not blank. `more` gives further lines while a quote is open."""
+    taken: list[str] = []
+
+    def source() -> Iterator[str]:
+        coming = lines
+        while coming:
+            for text in coming:
+                taken.append(text)
+                yield text
+            coming = more() if taken else []
+
+    csv.field_size_limit(2**31 - 1)  # the default refuses cells above 128 kB
+    split: Iterable[list[str]] = (text.rstrip("\r\n").split(separator) for text in source())
+    if quoted and len(separator) == 1:
+        split = csv.reader(source(), delimiter=separator, skipinitialspace=True, strict=strict)
+    try:
+        for cells in split:
+            if width := filled_width(cells):
+                yield Row(line, cells, width, taken[0])
+            line += len(taken)
+            taken.clear()
+    except csv.Error:
+        raise InputError(f"line {line} has a stray or unclosed quote") from None
 
 
-def find_layout(text: str, separator: str | None, named: Mapping[str, Column]) -> Layout:
-    sample = text[:_SAMPLE_CHARACTERS]
-    wanted = {simplified(c) for c in named.values() if isinstance(c, str) and not c.isdecimal()}
-    candidates = {
-        candidate: _sample_rows(sample, candidate)
-        for candidate in ([separator] if separator else _SEPARATORS)
-    }
-    separator = max(candidates, key=lambda candidate: _fit(candidates[candidate], wanted))
+def filled_width(cells: list[str]) -> int:
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return width
+
+
+def find_layout(
+    block: bytes, separator: str | None, named: Mapping[str, Column], joined_by: str | None
+) -> Layout:
+    lines = list(islice(lines_of(block), _SAMPLE_LINES))
+    for pattern, description in _OTHER_LAYOUTS.items():
+        if re.match(pattern, "".join(lines[:2])):
+            raise InputError(f"this is {description}")
+    known = known_names() | {simplified(c) for c in named.values() if isinstance(c, str)}
+    known = {name for name in known if name and not name.isdecimal()}
+    text = "".join(lines)
+    present = [separator] if separator else [s for s in _SEPARATORS if s in text] or [","]
+    candidates = {candidate: _sample_rows(lines, candidate) for candidate in present}
+    fit = partial(_fit, known=known)
+    separator = max(present, key=lambda s: fit(candidates[s])) if present[1:] else present[0]
     rows = candidates[separator]
     if not rows:
         raise InputError("the file is empty")
@@ -67,84 +111,105 @@ def find_layout(text: str, separator: str | None, named: Mapping[str, Column]) -
             f"found only one column, which starts with {rows[0].cells[0][:40]!r}; give the "
             "separator with sep= (--sep)"
         )
-    place, known = _best_header(rows, wanted)
-    if not known:
-        usual = Counter(len(row.cells) for row in rows if row.width > 1).most_common(1)[0][0]
-        place = next(i for i, row in enumerate(rows) if not _is_title(row, usual))
-    if known or _is_unknown_header(rows[place:], named):
-        header, body = rows[place], rows[place + 1 :]
-        width = max([header.width, *(min(row.width, len(header.cells)) for row in body)])
-        return Layout(separator, header.cells[:width], header.line, place, [])
-    body = rows[place:]
-    width = max(2, Counter(row.width for row in body).most_common(1)[0][0])
-    columns = list(itertools.zip_longest(*(row.cells for row in body), fillvalue=""))
-    return Layout(separator, None, rows[place].line - 1, place, list(map(_kind, columns[:width])))
+    usual = _usual_width(rows)
+    place, count = _best_header(rows, known)
+    if not count:
+        titles = (_is_title(row, rows[i + 1 :], usual) for i, row in enumerate(rows))
+        place = next((i for i, is_title in enumerate(titles) if not is_title), 0)
+    first, *body = rows[place : place + 1] + [
+        r for r in rows[place + 1 :] if not r.is_comment(usual)
+    ]
+    if not count and not _is_unknown_header(first, body, named):
+        if joined_by == separator:  # the list runs from its column to the end of the line
+            listed = str(named.get("feature", named["item"]))
+            usual = int(listed) if listed.isdecimal() else 2
+        names = [str(i + 1) for i in range(usual)]
+        return Layout(separator, names, False, first.line, place, [first, *body])
+    for row in rows[:place]:
+        is_whole = row.width == usual or NUMBER.fullmatch(row.cells[0])
+        if is_whole and not row.is_comment(usual) and _is_like(row, body or rows[:place]):
+            raise InputError(
+                f"line {row.line} looks like data, but the header is on line {first.line}; move "
+                "the header to the top"
+            )
+    names = [name for name in first.cells if name not in COMMENT_MARKS]
+    if body and all(row.width == len(names) + 1 and row.text[0] == '"' for row in body):
+        names.insert(0, "")  # R gives its rows names, and that column none
+    width = max([filled_width(names), *(min(row.width, len(names)) for row in body)])
+    last_line = first.line + sum(name.count("\n") for name in names)
+    return Layout(separator, names[:width], True, last_line + 1, place, body)
 
 
-def _sample_rows(sample: str, separator: str) -> list[Row]:
-    try:
-        return list(
-            itertools.islice((r for r in rows_of(sample, separator) if r.width), _SAMPLE_ROWS)
-        )
-    except csv.Error:  # a stray quote swallowed the rest
-        return [row for row in rows_of(sample, separator, quoted=False) if row.width][:_SAMPLE_ROWS]
+def _sample_rows(lines: list[str], separator: str) -> list[Row]:
+    rows = rows_of(lines, separator, strict=False)
+    return [Row(line, [c.strip() for c in cells], width, text) for line, cells, width, text in rows]
 
 
-def _best_header(rows: list[Row], wanted: set[str]) -> tuple[int, int]:
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(row.width for row in rows if not row.text.startswith(COMMENT_MARKS))
+    widths = widths or Counter(row.width for row in rows)
+    return max(2, max(widths, key=lambda width: (width > 1, widths[width], width), default=0))
+
+
+def _best_header(rows: list[Row], known: set[str]) -> tuple[int, int]:
     """The early row with the most names that we know, and how many it has."""
-    counts = [0]
-    for row in rows[:_MOST_TITLE_ROWS]:
-        known = sum(is_known_name(cell) or simplified(cell) in wanted for cell in row.cells)
+    best, is_first = (0, 0), True
+    for place, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        words = [cell for cell in row.cells if not cell[:1].isdigit()]
+        count = sum(simplified(word[:100]) in known for word in words)
+        is_marked = row.text.startswith(COMMENT_MARKS)
         # One known word may be a title or a value, unless it is all that a first row can show.
-        is_first = all(earlier.width < 2 for earlier in rows[: len(counts) - 1])
-        plausible = known > 1 or (is_first and not any(map(_NUMBER.fullmatch, row.cells)))
-        counts.append(known if row.width > 1 and plausible else 0)
-    return max(0, counts.index(max(counts)) - 1), max(counts)
+        is_plausible = count > 1 or (is_first and not any(map(NUMBER.fullmatch, row.cells)))
+        if is_marked and row.width - (row.cells[0] in COMMENT_MARKS) != _usual_width(rows):
+            continue
+        if row.width > 1 and is_plausible and count > best[1]:
+            best = place, count
+        is_first &= row.width < 2 or is_marked
+    return best
 
 
-def _fit(rows: list[Row], wanted: set[str]) -> tuple[bool, float, int]:
-    place, known = _best_header(rows, wanted)
-    rows = rows[place:]
-    widths = Counter(len(row.cells) for row in rows if row.width > 1)
-    width, count = widths.most_common(1)[0] if widths else (0, 0)
-    share = count / max(1, len(rows))
-    return known > 1 and share > 0.3, 1 if share > 0.98 else share, width
+def _fit(rows: list[Row], known: set[str]) -> tuple[bool, float, int]:
+    place, count = _best_header(rows, known)
+    rows = [row for row in rows[place:] if not row.text.startswith(("# ", "% "))]
+    lengths = Counter(len(row.cells) for row in rows if row.width > 1)
+    length, number = lengths.most_common(1)[0] if lengths else (0, 0)
+    share = number / max(1, len(rows))
+    return count > 1 and share > 0.3, 1 if share > 0.98 else share, length
 
 
-def _is_title(row: Row, usual_length: int) -> bool:
-    odd = row.width < 2 or len(row.cells) != usual_length
-    return odd and not _NUMBER.fullmatch(row.cells[0])
+def _columns(rows: list[Row]) -> list[tuple[str, ...]]:
+    return list(zip_longest(*(row.cells for row in rows), fillvalue=""))
 
 
-def _is_unknown_header(rows: list[Row], named: Mapping[str, Column]) -> bool:
-    first, below = rows[0].cells, [row.cells for row in rows[1:]]
-    if first == [str(i) for i in range(len(first))] and len(first) > 2:
-        return True  # what pandas writes for columns without names
-    if any(_NUMBER.fullmatch(cell) or _DATE.match(cell) for cell in first):
-        return False
-    columns = list(itertools.zip_longest(*below, fillvalue=""))
-    if any(_kind(column) in ("small", "large", "time") for column in columns):
-        return True
-    recurs = any(cell and cell in column for cell, column in zip(first, columns, strict=False))
-    if recurs or any(str(column).isdecimal() for column in named.values()):
-        return False
-    raise InputError(
-        f"cannot tell whether line {rows[0].line} ({listed(first)}) is a header; name a column "
-        f"with {way_to_name('item')}: by its name if so, by its number if not"
+def _is_like(row: Row, others: list[Row]) -> bool:
+    """Whether a row has numbers where the others have, and only there."""
+    pairs = zip(row.cells, map(kind_of, _columns(others)), strict=False)
+    return row.width > 1 and all(
+        bool(NUMBER.fullmatch(cell)) == (kind in ("small", "large", "epoch"))
+        for cell, kind in pairs
+        if cell
     )
 
 
-def _kind(column: tuple[str, ...]) -> str:
-    cells = [cell for cell in column if cell]
-    numbers = [abs(float(cell.replace(",", "."))) for cell in cells if _NUMBER.fullmatch(cell)]
-    if not cells:
-        return "empty"
-    # A few bad values must not hide a column, or they would never be reported.
-    if 2 * len(numbers) >= len(cells):
-        numbers.sort()
-        if numbers[len(numbers) // 2] >= _LEAST_TIMESTAMP:
-            return "time"
-        return "small" if numbers[-1] <= _HIGHEST_RATING else "large"
-    if 2 * sum(bool(_DATE.match(cell)) for cell in cells) >= len(cells):
-        return "time"
-    return "joined" if 10 * sum("|" in cell for cell in cells) >= len(cells) else "text"
+def _is_title(row: Row, below: list[Row], usual_width: int) -> bool:
+    if row.is_comment(usual_width):
+        return True
+    is_odd = row.width != usual_width and not NUMBER.fullmatch(row.cells[0])
+    return is_odd and not _is_like(row, below)
+
+
+def _is_unknown_header(first: Row, below: list[Row], named: Mapping[str, Column]) -> bool:
+    if first.width > 2 and first.cells == [str(i) for i in range(first.width)]:
+        return all(len(row.cells) == first.width for row in below)  # pandas' nameless columns
+    if any(NUMBER.fullmatch(cell) or DATE.match(cell) for cell in first.cells):
+        return False
+    columns = _columns(below)[: first.width]
+    if any(kind_of(column) in ("small", "large", "epoch", "date") for column in columns):
+        return True
+    recurs = any(cell in column for cell, column in zip(first.cells, columns, strict=False) if cell)
+    if recurs or any(str(column).isdecimal() for column in named.values()):
+        return False
+    raise InputError(
+        f"cannot tell whether line {first.line} ({', '.join(map(repr, first.cells))[:200]}) is a "
+        f"header; name a column with {way_to_name('item')}: by its name if so, by its number if not"
+    )

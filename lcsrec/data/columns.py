@@ -8,7 +8,7 @@ import numpy as np
 from lcsrec._core.numeric import sort_keys
 from lcsrec._core.rows import SparseRows, offsets_of_kept, owners
 from lcsrec._kernels import _arrays
-from lcsrec._types import Array, Codes, Floats, Integers, LazyArray
+from lcsrec._types import Array, Floats, Integers, LazyArray
 from lcsrec.data.ratings import encode_levels
 
 BY_ROW = ("item_codes", "rating_codes", "times", "counts", "row_numbers", "rated_counts")
@@ -30,23 +30,6 @@ class Columns:
     arrays: dict[str, LazyArray]
     time_unit: str | None = None
     repeats_weigh: bool = True  # False for data from a version 1 store
-
-    @classmethod
-    def sorting(cls, users: Codes, user_count: int, by_row: dict[str, Array]) -> "Columns":
-        """From columns in any order of rows. They may hold plain "ratings" in place of codes."""
-        offsets, order = _arrays.group(users, user_count)
-        order = order[_arrays.sort_segments(offsets, by_row["item_codes"][order])]
-        by_pair = cls({"offsets": offsets, "item_codes": by_row["item_codes"][order]})
-        if by_pair.has_repeats:
-            for name in filter(by_row.__contains__, ("counts", "times", "ratings", "rating_codes")):
-                keys = sort_keys(by_row[name][order])
-                order = order[_arrays.sort_segments(by_pair.pair_offsets, keys)]
-        arrays = {name: by_row[name][order] for name in by_row.keys() - {"item_codes"}}
-        if "ratings" in arrays:
-            arrays["rating_levels"], arrays["rating_codes"] = encode_levels(arrays.pop("ratings"))
-        if "times" in arrays:
-            arrays.setdefault("row_numbers", order.astype(np.int32))
-        return cls(by_pair.arrays | arrays)
 
     def __post_init__(self) -> None:
         for array in self.arrays.values():

@@ -11,10 +11,11 @@ from lcsrec._core.ids import Coded
 from lcsrec._core.rows import SparseRows
 from lcsrec._core.vocabulary import Vocabulary, encode_ids
 from lcsrec._kernels import _arrays
-from lcsrec._tables.columns import Column
+from lcsrec._tables.options import Options
+from lcsrec._tables.roles import Column
 from lcsrec._types import Array, Codes, Id, Sparse
-from lcsrec.data.frames import feature_columns, sparse_entries
-from lcsrec.data.source import Source
+from lcsrec.data.source import Source, read_columns
+from lcsrec.data.sparse import sparse_entries
 
 
 class ItemFeatures:
@@ -50,10 +51,11 @@ class ItemFeatures:
 
     @classmethod
     def from_frame(
-        cls, frame: Any, *, item: Column = None, feature: Column = None
+        cls, frame: Any, *, item: Column = None, feature: Column = None, **options: Any
     ) -> "ItemFeatures":
-        """From a pandas, Polars or Arrow frame. A cell may be a list, or join features by "|"."""
-        return cls(*feature_columns(frame, {"item": item, "feature": feature}))
+        """From a pandas, Polars or Arrow frame, with the options of `read_features`."""
+        n_jobs = options.pop("n_jobs", -1)
+        return features_from(frame, {"item": item, "feature": feature}, Options(**options), n_jobs)
 
     @classmethod
     def from_sparse(
@@ -135,3 +137,12 @@ class ItemFeatures:
         """Ones in a matrix of items by features."""
         rows = self.rows_for(self.item_vocabulary if items is None else items)
         return rows.to_scipy(len(self.feature_vocabulary))
+
+
+def features_from(
+    source: Any, named: dict[str, Column], options: Options, n_jobs: int | None
+) -> ItemFeatures:
+    columns, how = read_columns(source, named, options, n_jobs)
+    features = ItemFeatures(**columns)
+    features.source = how
+    return features

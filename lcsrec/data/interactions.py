@@ -1,7 +1,6 @@
 """Who met which item, and when."""
 
 from collections.abc import Sized
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -14,11 +13,14 @@ from lcsrec._core.ids import Coded
 from lcsrec._core.rows import LazyRows, SparseRows, offsets_of_kept, owners
 from lcsrec._core.vocabulary import Vocabulary, encode_ids, fingerprint_of
 from lcsrec._kernels import _arrays
-from lcsrec._tables.columns import Column
+from lcsrec._tables.options import Options
+from lcsrec._tables.roles import Column
 from lcsrec._types import Array, Codes, Floats, Id, Integers, LazyArray, Sparse
 from lcsrec.data.columns import Columns
-from lcsrec.data.frames import interaction_columns, sparse_entries
-from lcsrec.data.source import Source
+from lcsrec.data.ratings import encode_levels
+from lcsrec.data.sorting import sorted_rows
+from lcsrec.data.source import Source, read_columns
+from lcsrec.data.sparse import sparse_entries
 from lcsrec.data.times import TIME_UNITS, in_days, unit_of
 from lcsrec.data.values import count_column, number_column, time_column
 
@@ -50,6 +52,8 @@ class Interactions:
     time_unit : {"D", "h", "m", "s", "ms", "us", "ns", "epoch"}, optional
         What numeric times count. Only options that count days need it, and only for numbers too
         small to be dates since 1970. "epoch" takes those for seconds.
+    n_jobs : int
+        The most threads to sort with; -1 is every core.
 
     Examples
     --------
@@ -74,14 +78,24 @@ class Interactions:
         counts: ArrayLike | None = None,
         *,
         time_unit: str | None = None,
+        n_jobs: int | None = -1,
     ) -> None:
         check_count(len(users) if isinstance(users, Sized) else 0, "there are {} interactions")
+        given = {
+            "users": users,
+            "items": items,
+            "ratings": ratings,
+            "times": times,
+            "counts": counts,
+        }
+        self._fill(given, time_unit, n_jobs)
+
+    def _fill(self, given: dict[str, Any], time_unit: str | None, n_jobs: int | None) -> None:
+        """Empties `given`, so that each column's memory is free as soon as it has been used."""
         one_of("time_unit", time_unit, [None, *TIME_UNITS])
-        self.user_vocabulary, user_codes = encode_ids(users, "user")
-        self.item_vocabulary, item_codes = encode_ids(items, "item")
-        by_row = _checked_rows(len(user_codes), item_codes, ratings, times, counts)
-        columns = Columns.sorting(user_codes, len(self.user_vocabulary), by_row)
-        self.columns = replace(columns, time_unit=time_unit)
+        self.user_vocabulary, given["users"] = encode_ids(given["users"], "user")
+        self.item_vocabulary, given["items"] = encode_ids(given["items"], "item")
+        self.columns = _sorted(given, len(self.user_vocabulary), time_unit, n_jobs)
 
     @classmethod
     def from_frame(
@@ -93,13 +107,13 @@ class Interactions:
         rating: Column = None,
         count: Column = None,
         time: Column = None,
+        time_unit: str | None = None,
+        n_jobs: int | None = -1,
+        **options: Any,
     ) -> "Interactions":
-        """From a pandas, Polars or Arrow frame.
-
-        Columns are found by their usual names unless named here; False leaves a role empty.
-        """
+        """From a pandas, Polars or Arrow frame, with the options of `read_interactions`."""
         named = {"user": user, "item": item, "rating": rating, "count": count, "time": time}
-        return cls(**interaction_columns(frame, named))
+        return interactions_from(frame, named, Options(**options), time_unit, n_jobs)
 
     @classmethod
     def from_sparse(
@@ -118,8 +132,8 @@ class Interactions:
         axes, entries = sparse_entries(matrix, user_ids, item_ids, "user", "item", values)
         users, user_codes, items, item_codes = axes
         given = {} if values is None or entries.dtype == bool else {str(values): entries}
-        by_row = _checked_rows(len(user_codes), item_codes, **given)
-        return assemble(users, items, Columns.sorting(user_codes, len(users), by_row))
+        given |= {"users": user_codes, "items": item_codes}
+        return assemble(users, items, _sorted(given, len(users)))
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -179,9 +193,12 @@ class Interactions:
 
     def transposed(self) -> "Interactions":
         """Items in the place of users, so that a similarity compares items."""
-        by_row = self.columns.by_row() | {"item_codes": owners(self.offsets)}
-        by_item = Columns.sorting(self.item_codes, len(self.item_vocabulary), by_row)
-        kept = {name: array for name, array in by_item.arrays.items() if name in self.columns}
+        by_row = self.columns.by_row() | {
+            "users": self.item_codes,
+            "item_codes": owners(self.offsets),
+        }
+        by_item = sorted_rows(by_row, len(self.item_vocabulary), n_jobs=1)
+        kept = {name: array for name, array in by_item.items() if name in self.columns}
         columns = self.columns.changed(**kept).changed(rated_counts=None)
         return assemble(self.item_vocabulary, self.user_vocabulary, columns)
 
@@ -285,6 +302,19 @@ def assemble(
     return data
 
 
+def interactions_from(
+    source: Any,
+    named: dict[str, Column],
+    options: Options,
+    time_unit: str | None,
+    n_jobs: int | None,
+) -> Interactions:
+    data = Interactions.__new__(Interactions)
+    columns, data.source = read_columns(source, named, options, n_jobs, time_unit=time_unit)
+    data._fill(columns, time_unit, n_jobs)
+    return data
+
+
 def check_interactions(data: object) -> Interactions:
     if not isinstance(data, Interactions):
         raise InputTypeError(
@@ -318,17 +348,23 @@ def weights_over(data: Interactions, items: Vocabulary) -> SparseRows:
     return weights.renumber(items.match(data.item_vocabulary))
 
 
-def _checked_rows(
-    size: int, items: Codes, ratings: Any = None, times: Any = None, counts: Any = None
-) -> dict[str, Array]:
-    by_row = {"items": items}
-    if ratings is not None:
-        by_row["ratings"] = number_column(ratings, "ratings")
-    if times is not None:
-        by_row["times"] = time_column(times)
-    if counts is not None:
-        by_row["counts"] = count_column(counts)
-    for name, column in by_row.items():
-        if len(column) != size:
-            raise InputError(f"users has {size:,} entries but {name} has {len(column):,}")
-    return {"item_codes": by_row.pop("items"), **by_row}
+def _sorted(
+    given: dict[str, Any], user_count: int, time_unit: str | None = None, n_jobs: int | None = -1
+) -> Columns:
+    """From the arguments of `Interactions`, with codes in place of ids. Empties `given`."""
+    by_row, levels = {"users": given.pop("users"), "item_codes": given.pop("items")}, {}
+    if isinstance(given.get("ratings"), Coded):
+        levels["rating_levels"], places = encode_levels(given["ratings"].values)
+        by_row["rating_codes"] = places[given.pop("ratings").codes]
+    elif given.get("ratings") is not None:
+        encoded = encode_levels(number_column(given.pop("ratings"), "ratings"))
+        levels["rating_levels"], by_row["rating_codes"] = encoded
+    for name, checked in ("times", time_column), ("counts", count_column):
+        if given.get(name) is not None:
+            by_row[name] = checked(given.pop(name))
+    size = len(by_row["users"])
+    for name, count in zip(by_row, map(len, by_row.values()), strict=True):
+        if count != size:
+            name = name.replace("_codes", "s")
+            raise InputError(f"users has {size:,} entries but {name} has {count:,}")
+    return Columns(sorted_rows(by_row, user_count, n_jobs) | levels, time_unit)

@@ -1,4 +1,4 @@
-"""Checks of the rating, count, time and feature columns."""
+"""Checks of the rating, count and time columns."""
 
 import datetime
 from typing import Any
@@ -7,12 +7,11 @@ import numpy as np
 
 from lcsrec._core.checks import as_column
 from lcsrec._core.errors import InputError, InputTypeError
-from lcsrec._core.ids import Coded, is_missing
-from lcsrec._core.rows import owners
+from lcsrec._core.ids import is_missing
 from lcsrec._kernels import _arrays
-from lcsrec._tables.columns import NO_FEATURES
-from lcsrec._tables.dates import parse_time_texts
 from lcsrec._types import Array
+
+_PACKED_DATES = 1900_01_01, 2100_12_31
 
 
 def number_column(values: Any, name: str) -> Array:
@@ -22,10 +21,13 @@ def number_column(values: Any, name: str) -> Array:
         text = next((value for value in column if isinstance(value, str | bytes)), None)
         if text is not None:
             raise InputTypeError(f"{name} must be numbers, not text such as {text!r}")
-        column = column.astype(np.float64)
+        try:
+            column = column.astype(np.float64)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputTypeError(f"{name} must be numbers ({error})") from None
     if column.dtype.kind not in "biuf":
         raise InputTypeError(f"{name} must be numbers, not {column.dtype}")
-    if not np.isfinite(column).all():
+    if column.dtype.kind == "f" and not np.isfinite(column).all():
         position = np.isfinite(column).argmin()
         raise InputError(f"{name} must be finite, but position {position} is {column[position]}")
     return column
@@ -43,50 +45,38 @@ def time_column(values: Any) -> Array:
     column = as_column(values, "times")
     if column.dtype.kind in "OUT" and len(column):
         _refuse_missing(column, "times")
-        if isinstance(column[0], str):
-            return parse_time_texts(column)
-        if isinstance(column[0], datetime.date):
-            column = np.array([_in_utc(moment) for moment in column])
+        if isinstance(column[0], str | datetime.date):
+            from lcsrec._tables.dates import times_of_objects
+
+            column = times_of_objects(column.tolist())
     if column.dtype.kind in "Mm":
         if np.isnat(column).any():
             raise InputError(f"times has a missing value at position {np.isnat(column).argmax()}")
         return column
     column = number_column(column, "times")
     if column.dtype.kind == "f":
-        return column.astype(np.float64) + 0.0
+        return _packed_dates(column.astype(np.float64) + 0.0)
     if column.dtype.kind == "u" and column.max(initial=0) >= 2**63:
         raise InputError("times must fit int64")
-    return column.astype(np.int64, copy=False)
+    return _packed_dates(column.astype(np.int64, copy=False))
 
 
-def split_features(joined: Coded) -> tuple[Array, Coded]:
-    """The row and the value of each feature, from cells that hold none, one or several."""
-    lists = []
-    for cell in joined.values:
-        parts = (
-            cell.split("|")
-            if isinstance(cell, str)
-            else cell
-            if isinstance(cell, tuple)
-            else [cell]
-        )
-        parts = [part.strip() if isinstance(part, str) else part for part in parts]
-        lists.append([p for p in parts if not is_missing(p) and str(p).lower() != NO_FEATURES])
-    offsets = np.cumsum([0, *map(len, lists)])
-    values, codes = _arrays.number_objects([part for parts in lists for part in parts])
-    row_offsets, places = _arrays.concat_ranges(offsets[joined.codes], offsets[joined.codes + 1])
-    return owners(row_offsets), Coded(values, codes[places])
+def _packed_dates(numbers: Array) -> Array:
+    """20240131 is a date, if every number reads as one."""
+    first, last = _PACKED_DATES
+    if not len(numbers) or not first <= numbers[0] <= last:
+        return numbers
+    if numbers.min() < first or numbers.max() > last or (numbers % 1).any():
+        return numbers
+    distinct, codes = _arrays.factorize(np.ascontiguousarray(numbers, np.int64))
+    try:
+        days = [datetime.date.fromisoformat(str(number)) for number in distinct]
+    except ValueError:
+        return numbers
+    return np.array(days, "M8[us]")[codes]
 
 
 def _refuse_missing(column: Array, name: str) -> None:
     position = next((i for i, value in enumerate(column.tolist()) if is_missing(value)), None)
     if position is not None:
         raise InputError(f"{name} has a missing value at position {position}")
-
-
-def _in_utc(moment: Any) -> np.datetime64:
-    if hasattr(moment, "to_datetime64"):  # pandas' timestamps hold nanoseconds
-        return np.datetime64(moment.to_datetime64())
-    if getattr(moment, "tzinfo", None) is not None:
-        moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
-    return np.datetime64(moment, "us")

@@ -1,18 +1,14 @@
 """The field's public data sets, from the folder or zip in which each is published."""
 
-import shutil
-import tempfile
+import os
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
 from lcsrec._core.errors import InputError
-from lcsrec._tables import cells
-from lcsrec._tables.tables import open_table
+from lcsrec._core.rows import owners
 from lcsrec._types import FilePath, Id
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
@@ -25,6 +21,8 @@ _MOVIELENS = "https://grouplens.org/datasets/movielens/"
 _MOVIETWEETINGS = "https://github.com/sidooms/MovieTweetings"
 _HETREC_RATINGS = ("user_ratedmovies-timestamps.dat", "user_ratedmovies.dat")
 _MOVIELENS_RATINGS = ("ratings.csv", "ratings.dat", "u.data")
+_RATINGS = (*_HETREC_RATINGS, "user_artists.dat", *_MOVIELENS_RATINGS)
+_FIRST_GENRE_COLUMN = 6
 
 
 class Dataset(NamedTuple):
@@ -37,7 +35,7 @@ class Dataset(NamedTuple):
     titles: dict[Id, str] | None = None
 
 
-def load(path: FilePath) -> Dataset:
+def load(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
     """Any of the data sets below, told by the names of its files.
 
     Examples
@@ -47,27 +45,29 @@ def load(path: FilePath) -> Dataset:
     <Interactions: 1 rows, 1 users, 1 items, ratings, times>
     """
     with _opened(path, "a data set", f"{_MOVIELENS}, {_HETREC} and {_MOVIETWEETINGS}") as files:
-        name = files.first(*_HETREC_RATINGS, "user_artists.dat", *_MOVIELENS_RATINGS)
+        name = files.first(*_RATINGS)
     if name in _HETREC_RATINGS:
-        return load_hetrec_movielens(path)
-    return load_lastfm(path) if name == "user_artists.dat" else load_movielens(path)
+        return load_hetrec_movielens(path, n_jobs=n_jobs)
+    return (load_lastfm if name == "user_artists.dat" else load_movielens)(path, n_jobs=n_jobs)
 
 
-def load_hetrec_movielens(path: FilePath) -> Dataset:
+def load_hetrec_movielens(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
     """HetRec 2011 MovieLens, in either layout of its ratings, with genres and directors."""
-    with _opened(path, "HetRec MovieLens", _HETREC) as files:
+    with _opened(path, "HetRec MovieLens", _HETREC, n_jobs) as files:
         return Dataset(
-            read_interactions(files.path(files.first(*_HETREC_RATINGS))),
+            files.read(files.first(*_HETREC_RATINGS), read_interactions),
             files.optional("movie_genres.dat", read_features),
-            files.optional("movie_directors.dat", read_features),
+            files.optional("movie_directors.dat", read_features, joined_by="|"),
             titles=files.optional("movies.dat", read_titles, item="id", title="title"),
         )
 
 
-def load_lastfm(path: FilePath, *, counts_to_ratings: bool = True) -> Dataset:
+def load_lastfm(
+    path: FilePath, *, counts_to_ratings: bool = True, n_jobs: int | None = -1
+) -> Dataset:
     """HetRec 2011 Last.fm with its tags. Play counts become ratings, by `counts_to_ratings`."""
-    with _opened(path, "HetRec Last.fm", _HETREC) as files:
-        plays = read_interactions(files.path(files.first("user_artists.dat")))
+    with _opened(path, "HetRec Last.fm", _HETREC, n_jobs) as files:
+        plays = files.read(files.first("user_artists.dat"), read_interactions)
         return Dataset(
             plays.counts_to_ratings() if counts_to_ratings else plays,
             tags=files.optional("user_taggedartists.dat", read_features),
@@ -75,51 +75,54 @@ def load_lastfm(path: FilePath, *, counts_to_ratings: bool = True) -> Dataset:
         )
 
 
-def load_movielens(path: FilePath) -> Dataset:
+def load_movielens(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
     """MovieLens 100K, 1M, 10M or a CSV edition, with genres."""
-    with _opened(path, "MovieLens", _MOVIELENS) as files:
+    with _opened(path, "MovieLens", _MOVIELENS, n_jobs) as files:
         name = files.first(*_MOVIELENS_RATINGS)
         if name == "ratings.dat":
             return _double_colons(files)
         if name == "u.data":
             return Dataset(
-                _by_place(files.path(name), "\t"),
-                files.optional(
-                    "u.item", _flagged_genres, names=files.optional("u.genre", Path.read_text)
-                ),
+                _by_place(files, name, "\t"),
+                _flagged_genres(files),
                 titles=files.optional("u.item", read_titles, item=1, title=2, sep="|"),
             )
         return Dataset(
-            read_interactions(files.path(name)),
+            files.read(name, read_interactions),
             files.optional("movies.csv", read_features),
             titles=files.optional("movies.csv", read_titles),
         )
 
 
-def load_movietweetings(path: FilePath) -> Dataset:
+def load_movietweetings(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
     """A snapshot of MovieTweetings, with genres. Items are IMDb's zero-padded ids, as text."""
-    with _opened(path, "MovieTweetings", _MOVIETWEETINGS) as files:
+    with _opened(path, "MovieTweetings", _MOVIETWEETINGS, n_jobs) as files:
         return _double_colons(files)
+
+
+def is_data_set(path: FilePath) -> bool:
+    """Whether `load` knows a folder or zip. A lone ratings.csv could be anyone's."""
+    if not os.path.isdir(path) and not (os.path.isfile(path) and zipfile.is_zipfile(path)):
+        return False
+    with _opened(path, "a data set", _MOVIELENS) as files:
+        names = {file.name for file in files.paths}
+    return bool(names & {*_RATINGS} - {"ratings.csv"}) or {"ratings.csv", "movies.csv"} <= names
 
 
 class _Files:
     """The files of a folder or zip by name, at whatever depth."""
 
     def __init__(
-        self, source: Path, archive: zipfile.ZipFile | None, scratch: Path, hint: str
+        self, source: Path, archive: zipfile.ZipFile | None, hint: str, n_jobs: int | None
     ) -> None:
-        self._source, self._archive, self._scratch, self._way_out = (
-            source,
-            archive,
-            scratch,
-            hint,
-        )
+        self._source, self._archive, self._way_out = source, archive, hint
+        self._n_jobs = n_jobs
         found = archive.namelist() if archive else [*source.glob("*"), *source.glob("*/*")]
-        self._paths = sorted(map(Path, found), key=lambda path: len(path.parts))
+        self.paths = sorted(map(Path, found), key=lambda path: len(path.parts))
 
     def first(self, *names: str) -> str:
         """The first of these that is there. From now on, only the files beside it count."""
-        places = [path for path in self._paths if path.name in names]
+        places = [path for path in self.paths if path.name in names]
         if not places:
             raise FileNotFoundError(
                 f"{self._source} holds no {' or '.join(names)}; {self._way_out}"
@@ -129,69 +132,52 @@ class _Files:
             raise InputError(
                 f"{self._source} holds several data sets; name one folder, such as {folders[0]}"
             )
-        self._paths = [path for path in self._paths if path.parent == folders[0]]
-        return next(name for name in names if folders[0] / name in self._paths)
+        self.paths = [path for path in self.paths if path.parent == folders[0]]
+        return next(name for name in names if folders[0] / name in self.paths)
 
-    def path(self, name: str) -> Path:
-        path = next(path for path in self._paths if path.name == name)
-        if self._archive is None:
-            return path
-        with (
-            _unzipping(self._source, self._way_out),
-            self._archive.open(path.as_posix()) as member,
-            (self._scratch / name).open("wb") as copy,
-        ):
-            shutil.copyfileobj(member, copy)
-        return self._scratch / name
+    def read(self, name: str, read: Callable[..., Read], **options: Any) -> Read:
+        path = next(path for path in self.paths if path.name == name)
+        file = zipfile.Path(self._archive, path.as_posix()) if self._archive else path
+        return read(file, n_jobs=self._n_jobs, **options)
 
     def optional(self, name: str, read: Callable[..., Read], **options: Any) -> Read | None:
-        is_there = any(path.name == name for path in self._paths)
-        return read(self.path(name), **options) if is_there else None
+        is_there = any(path.name == name for path in self.paths)
+        return self.read(name, read, **options) if is_there else None
 
 
 @contextmanager
-def _opened(path: FilePath, name: str, home: str) -> Iterator[_Files]:
+def _opened(path: FilePath, name: str, home: str, n_jobs: int | None = -1) -> Iterator[_Files]:
     source, hint = Path(path), f"{name} is published at {home}"
     if not source.exists():
         raise FileNotFoundError(f"there is no {path}; {hint}")
-    if source.is_dir():
-        yield _Files(source, None, source, hint)
-        return
-    with _unzipping(source, hint):
-        archive = zipfile.ZipFile(source)
-    with archive, tempfile.TemporaryDirectory(prefix="lcsrec-") as scratch:
-        yield _Files(source, archive, Path(scratch), hint)
-
-
-@contextmanager
-def _unzipping(source: Path, hint: str) -> Iterator[None]:
     try:
-        yield
+        archive = None if source.is_dir() else zipfile.ZipFile(source)
     except Exception as error:  # zipfile has no one error for damage
         raise InputError(
             f"{source} is neither a folder nor a sound zip ({error}); {hint}"
         ) from None
+    with archive or nullcontext():
+        yield _Files(source, archive, hint, n_jobs)
 
 
-def _by_place(path: Path, sep: str) -> Interactions:
-    return read_interactions(path, user=1, item=2, rating=3, time=4, sep=sep)
+def _by_place(files: _Files, name: str, sep: str) -> Interactions:
+    return files.read(name, read_interactions, user=1, item=2, rating=3, time=4, sep=sep)
 
 
 def _double_colons(files: _Files) -> Dataset:
     return Dataset(
-        _by_place(files.path(files.first("ratings.dat")), "::"),
-        files.optional("movies.dat", read_features, item=1, feature=3, sep="::"),
+        _by_place(files, files.first("ratings.dat"), "::"),
+        files.optional("movies.dat", read_features, item=1, feature=3, sep="::", joined_by="|"),
         titles=files.optional("movies.dat", read_titles, item=1, title=2, sep="::"),
     )
 
 
-def _flagged_genres(path: Path, names: str | None) -> ItemFeatures:
-    """MovieLens 100K has a column of 0 or 1 for each genre, after five others."""
-    with open_table(path, {"item": 1, "title": 2}, "|", None) as table:
-        items = cells.read_numbers(table, 0, "number")
-        columns = range(5, len(table.names))
-        genres, rows = np.nonzero(
-            [cells.read_numbers(table, column, "number") for column in columns]
-        )
-    labels = [line.split("|")[0] for line in (names or "").split()]
-    return ItemFeatures(items[rows], np.array(labels)[genres] if labels else genres)
+def _flagged_genres(files: _Files) -> ItemFeatures | None:
+    """MovieLens 100K has a column of 0 or 1 for each genre, and their names in another file."""
+    genres = files.optional("u.item", read_features, item=1, sep="|")
+    names = files.optional("u.genre", read_titles, title=1, item=2, sep="|")
+    if genres is None or names is None:
+        return genres
+    numbers = genres.feature_ids[genres.feature_codes] - _FIRST_GENRE_COLUMN
+    items = genres.item_ids[owners(genres.offsets)]
+    return ItemFeatures(items, [names.get(number, str(number)) for number in numbers.tolist()])

@@ -5,34 +5,34 @@ from collections.abc import Callable
 import numpy as np
 
 from lcsrec._core.errors import InputError
-from lcsrec._core.ids import Coded
 from lcsrec._core.numeric import sort_keys
 from lcsrec._core.rows import SparseRows
-from lcsrec._core.vocabulary import Vocabulary, encode_ids
+from lcsrec._core.vocabulary import encode_ids
 from lcsrec._kernels import _arrays
-from lcsrec._tables import cells
-from lcsrec._tables.columns import Column
-from lcsrec._tables.exports import read_written_ids
-from lcsrec._tables.tables import open_table
+from lcsrec._tables.options import Options
 from lcsrec._types import Array, Codes, FilePath
-from lcsrec.data.frames import sparse_entries
+from lcsrec.data.sparse import sparse_entries
 from lcsrec.ranking.files import NPZ_FACTS, NeighborParts
 from lcsrec.ranking.provenance import Provenance
 
 
 def read_table(path: FilePath) -> NeighborParts:
-    named: dict[str, Column] = {"user": "user", "item": "neighbor", "rating": "similarity"}
-    with open_table(path, named, None, None) as table:
-        [user], [neighbor], [similarity] = table.roles.values()
-        ids, users, others = _in_one_vocabulary(*read_written_ids(table, [user, neighbor]))
-        scores = cells.read_numbers(table, similarity, "similarity")
+    from lcsrec._tables import convert
+    from lcsrec._tables.table import Table
 
-        def blame(is_score: bool, position: int, problem: str) -> ValueError:
-            return table.blame([similarity if is_score else neighbor], position, problem)
+    named = {"user": "user", "item": "neighbor", "rating": "similarity"}
+    table = Table(path, named, Options(), n_jobs=-1)
+    _, others, similarities = table.cells.values()
+    ids, codes = encode_ids(convert.written_ids(table), "user")
+    own, listed = np.split(codes, 2)
+    scores = similarities.by_row(convert.numbers(convert.trimmed(similarities), "similarity"))
 
-        if (users == others).any():
-            raise blame(False, int((users == others).argmax()), "is listed as its own neighbour")
-        rows = _ranked(len(ids), users, others, scores, blame)
+    def blame(is_score: bool, position: int, problem: str) -> ValueError:
+        return (similarities if is_score else others).blame(position, problem)
+
+    if (own == listed).any():
+        raise blame(False, int((own == listed).argmax()), "is listed as its own neighbour")
+    rows = _ranked(len(ids), own, listed, scores.astype(np.float64), blame)
     # A table does not record k, but its longest list shows it.
     return NeighborParts(None, ids, rows, Provenance(k=int(rows.sizes.max(initial=0))))
 
@@ -79,16 +79,3 @@ def _ranked(
         raise blame(False, int(repeated.min()), "is listed twice for one user")
     order = order[_arrays.sort_segments(offsets, sort_keys(-scores[order]))]
     return SparseRows.from_offsets(offsets, others[order], scores[order])
-
-
-def _in_one_vocabulary(
-    users: Array | Coded, others: Array | Coded
-) -> tuple[Vocabulary, Codes, Codes]:
-    both: Array | Coded
-    if isinstance(users, Coded) and isinstance(others, Coded):
-        codes = np.concatenate([users.codes, others.codes + len(users.values)])
-        both = Coded(users.values + others.values, codes)
-    else:
-        both = np.concatenate([users, others])
-    ids, codes = encode_ids(both, "user")
-    return ids, codes[: len(codes) // 2], codes[len(codes) // 2 :]

@@ -1,0 +1,285 @@
+"""Cells as ids, numbers and times, or an error that names the cell. Files and frames share it."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lcsrec._core.errors import InputError
+from lcsrec._core.ids import Coded
+from lcsrec._tables.cells import Cells, as_mask
+from lcsrec._tables.dates import to_times
+from lcsrec._tables.exports import from_spreadsheet_text
+from lcsrec._tables.roles import (
+    DATE,
+    HIGHEST_RATING,
+    LEAST_TIMESTAMP,
+    NUMBER,
+    simplified,
+    way_to_name,
+)
+from lcsrec._tables.table import Table
+from lcsrec._types import Array
+
+_MISSING = ["NA", "N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "<NA>", "\\N"]
+_SPREADSHEET_ERROR = r"#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)"
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
+_MOST_ODD_IDS = 3  # more kinds of text than this, and the ids are simply text
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,19})([.,]0+)?")
+_LIST = r"\[.*\]|\w*\d\w*([ ,;|]+\w*\d\w*)+"
+_NO_FEATURES = "(no genres listed)"
+_AS_TEXT = "text_ids=True (--text-ids)"
+
+
+def interaction_columns(table: Table) -> tuple[dict[str, Any], int]:
+    """The arguments of `Interactions`, and the number of rows skipped for a missing value."""
+    dropped = drop_missing(table, list(table.cells))
+    cells, columns = table.cells, {}
+    if "rating" in cells:
+        ratings = numbers(cells["rating"], "rating")
+        if not table.named["rating"]:
+            _check_guessed_ratings(table, ratings)
+        unrated = ratings == -1
+        is_lone = 0 < unrated.sum() == (ratings < 0).sum() and ratings.max() > 1
+        if is_lone and not table.options.negative_ratings:
+            dropped += _drop_unrated(table, unrated)
+            ratings = numbers(cells["rating"], "rating")
+        columns["ratings"] = Coded(ratings, cells.pop("rating").codes)  # type: ignore[arg-type]
+    if not table.options.text_ids and cells["item"].is_text and not table.has_lists:
+        _refuse_lists(cells["item"])
+    columns |= {f"{role}s": ids(table, role) for role in ("user", "item")}
+    if "count" in cells:
+        columns["counts"] = cells["count"].by_row(numbers(cells["count"], "count"))
+    if "time" in cells:
+        columns["times"] = to_times(cells["time"], table.options.time_format)
+    cells.clear()
+    return columns, dropped
+
+
+def feature_columns(table: Table) -> tuple[dict[str, Any], int]:
+    """The arguments of `ItemFeatures`, and the number of rows skipped for a missing item."""
+    dropped = drop_missing(table, ["item"])
+    features = table.cells["feature"] = trimmed(table.cells["feature"])
+    is_none = _is_missing(features, table.options.text_ids)
+    if features.is_text:
+        is_none |= as_mask(pc.equal(pc.utf8_lower(features.values), _NO_FEATURES))
+        if table.options.joined_by is None and not table.has_lists:
+            features.refuse(
+                features.matching(r"(?s).*[,;].*|\[.*\]"),
+                "could be one feature or several; give what joins them with joined_by= "
+                "(--joined-by), such as ',', or '|' to keep it whole",
+            )
+    _drop(table, features.by_row(is_none))
+    features = table.cells["feature"]
+    keeps_text = table.options.text_ids or table.opener.is_frame
+    values = features.values.to_pylist()
+    coded = Coded(
+        as_integers_if_all(values) if features.is_text and not keeps_text else values,
+        features.codes,
+    )  # type: ignore[arg-type]
+    return {"items": ids(table, "item"), "features": coded}, dropped
+
+
+def title_columns(table: Table) -> tuple[dict[str, Any], int]:
+    dropped = drop_missing(table, ["item"])
+    titles = table.cells["title"]
+    texts = pc.utf8_trim_whitespace(titles.values.cast(pa.string()))
+    return {"items": ids(table, "item"), "titles": texts.take(titles.codes).to_pylist()}, dropped
+
+
+def trimmed(cells: Cells) -> Cells:
+    return cells._replace(values=pc.utf8_trim_whitespace(cells.values)) if cells.is_text else cells
+
+
+def drop_missing(table: Table, roles: list[str]) -> int:
+    """Refuse the rows that lack a value for one of these roles, or skip and count them."""
+    if not table.size:
+        raise InputError(table.with_name("the table has no rows"))
+    missing = {}
+    for role in roles:
+        cells = table.cells[role] = trimmed(table.cells[role])
+        if cells.values.null_count or cells.is_text or pa.types.is_floating(cells.values.type):
+            marked = _is_missing(cells, table.options.text_ids and role in ("user", "item"))
+            if marked.any():
+                missing[role] = cells.by_row(marked)
+    if not missing:
+        return 0
+    rows = np.logical_or.reduce(list(missing.values()))
+    if table.options.skip_missing and not rows.all():
+        return _drop(table, rows)
+    row = int(rows.argmax())
+    role = next(role for role, marked in missing.items() if marked[row])
+    cells = table.cells[role]
+    problem = f"{cells.where(row)}: the value is missing"
+    if table.opener.is_frame:
+        problem = f"column {table.columns[role][0]!r} has a missing value at {table.place(row)}"
+    way_out = "leave them out with skip_missing=True (--skip-missing)"
+    if rows.all():
+        way_out = f"name another column with {way_to_name(role)}"
+    if text := cells.text(row):
+        problem += f" ({text!r})"
+        way_out += f", or if that is an id pass {_AS_TEXT}" * (
+            cells.is_text and role in ("user", "item")
+        )
+    raise InputError(
+        f"{problem}. Rows with a missing value: {rows.sum():,} of {len(rows):,}; {way_out}"
+    )
+
+
+def ids(table: Table, role: str) -> Array | Coded:
+    cells, as_text = table.cells[role], table.options.text_ids
+    kind = cells.values.type
+    if not cells.is_text:
+        if not pa.types.is_integer(kind) and not pa.types.is_floating(kind):
+            raise cells.blame(0, f"is not an id; name another column with {way_to_name(role)}")
+        values = cells.values.to_numpy()
+        if pa.types.is_floating(kind):
+            is_inexact = (values != np.rint(values)) | (
+                abs(values) >= 2 / np.finfo(values.dtype).eps
+            )
+            cells.refuse(is_inexact, "is a float that holds no exact integer, and so no id")
+            values = values.astype(np.int64)
+        if not as_text:
+            return np.asarray(values)
+        distinct, codes = np.unique_inverse(values)
+        return Coded(distinct.astype(str).tolist(), codes.astype(np.int32))
+    assert cells.codes is not None
+    texts = cells.values.to_pylist()
+    if not as_text:
+        _refuse_odd_ids(cells, texts, table.columns[role][0])
+    keeps_text = as_text or table.opener.is_frame
+    return Coded(texts if keeps_text else as_integers_if_all(texts), cells.codes)
+
+
+def written_ids(table: Table) -> Array | Coded:
+    """A table's users and then its items, exactly as they were before `write_table`."""
+    both = table.cells["user"], table.cells["item"]
+    for cells in both:
+        cells.refuse(_is_missing(cells, keeps_words=True), "is missing")
+    if both[0].values.type == both[1].values.type != pa.string():
+        return np.concatenate([cells.values for cells in both])
+    texts = [cells.values.cast(pa.string()) for cells in both]
+    distinct = pc.unique(pa.chunked_array(texts))
+    codes = [
+        c.by_row(np.asarray(pc.index_in(t, distinct))) for c, t in zip(both, texts, strict=True)
+    ]
+    values = distinct.to_pylist()
+    if table.is_text:
+        # Another program may have saved 12 as "12.0" or " 12"; text ids that differ so stay text.
+        stripped = [text.strip() for text in values]
+        integers = as_integers_if_all(stripped)
+        merges = (len({integers[i] for i in u}) < len(u) for u in map(np.unique, codes))
+        is_numeric = integers is not stripped and not any(merges)
+        values = integers if is_numeric else list(map(from_spreadsheet_text, values))
+    return Coded(values, np.concatenate(codes))
+
+
+def as_integers_if_all(texts: list[str]) -> list[str] | list[int]:
+    """Integers, unless that would lose a leading zero or they do not fit 64 bits."""
+    integers = []
+    for text in texts:
+        found = _INTEGER.fullmatch(text)
+        if not found:
+            return texts
+        integers.append(int(found[1]))
+    least, most = min(integers, default=0), max(integers, default=0)
+    fits = (least >= -(2**63) and most < 2**63) or (least >= 0 and most < 2**64)
+    return integers if fits else texts
+
+
+def numbers(cells: Cells, role: str) -> Array:
+    """A number for each of the values."""
+    problem = f"is not a {role}; correct or remove the row"
+    values = cells.values
+    if cells.is_text:
+        for mark, name in (",", "comma"), (".", "point"):
+            marked = as_mask(pc.match_substring(values, mark))
+            if marked.any() and cells.matching(rf"[1-9]\d?\d?([{mark}]\d{{3}})+")[marked].all():
+                if (mark == ".") == (role == "count"):
+                    cells.refuse(marked, f"could have a decimal or a thousands {name}")
+                values = pc.replace_substring(values, ",", "") if mark == "," else values
+        values = pc.replace_substring_regex(values, "[\\s\u00a0\u202f](\\d{3})", "\\1")
+        values = pc.replace_substring(values, ",", ".")
+        cells.refuse(~cells._replace(values=values).matching(NUMBER.pattern), problem)
+    elif pa.types.is_temporal(values.type):
+        raise cells.blame(0, problem)
+    found = np.asarray(
+        values if values.type == pa.float32() else values.cast(pa.float64(), safe=False)
+    )
+    cells.refuse(~np.isfinite(found) | ((found < 0) & (role == "count")), problem)
+    return found
+
+
+def _is_missing(cells: Cells, keeps_words: bool) -> Array:
+    marked = as_mask(pc.is_null(cells.values, nan_is_null=True))
+    if cells.is_text:
+        marked |= as_mask(
+            pc.is_in(cells.values, pa.array([""] if keeps_words else ["", *_MISSING]))
+        )
+    return marked
+
+
+def _drop(table: Table, rows: Array) -> int:
+    if rows.any():
+        kept = np.flatnonzero(~rows).astype(np.int32)
+        for role, cells in table.cells.items():
+            table.cells[role] = cells.only(kept)
+    return int(np.count_nonzero(rows))
+
+
+def _drop_unrated(table: Table, unrated: Array) -> int:
+    cells = table.cells["rating"]
+    if not table.options.skip_missing:
+        cells.refuse(
+            unrated,
+            "is the only rating below 0, and may mean that there is none. Rows with it: "
+            f"{cells.by_row(unrated).sum():,}; leave them out with skip_missing=True "
+            "(--skip-missing), keep them with negative_ratings=True (--negative-ratings), or "
+            "ignore all ratings with rating=False (--rating-column none)",
+        )
+    return _drop(table, cells.by_row(unrated))
+
+
+def _check_guessed_ratings(table: Table, ratings: Array) -> None:
+    cells, way_out = table.cells["rating"], f"with {way_to_name('rating')} if it is a rating"
+    if ratings.min() >= LEAST_TIMESTAMP:
+        raise cells.blame(
+            0, f"looks like a time; name the column with {way_to_name('time')}, or {way_out}"
+        )
+    if not table.has_header:
+        problem = f"looks like a count; name the column with {way_to_name('count')}, or {way_out}"
+        cells.refuse(ratings > HIGHEST_RATING, problem)
+
+
+def _refuse_lists(items: Cells) -> None:
+    is_list = items._replace(values=items.values[:1000]).matching(_LIST)
+    if 2 * is_list.sum() > len(is_list):
+        items.refuse(
+            items.matching(_LIST),
+            "looks like a list of items; give what joins them with joined_by= "
+            f"(--items-joined-by), or if it is one id pass {_AS_TEXT}",
+        )
+
+
+def _refuse_odd_ids(cells: Cells, texts: list[str], name: str) -> None:
+    """What spreadsheets, totals and joined files leave among ids."""
+    assert cells.codes is not None
+    hint = f"remove the row, or if it is an id pass {_AS_TEXT}"
+    if all(map(DATE.match, texts)):
+        raise cells.blame(0, f"is a date, not an id; name another column, or pass {_AS_TEXT}")
+    is_odd = ~cells.matching(r"-?\d+([.,]0+)?")
+    if not (is_odd & ~cells.matching(r"\d([.,]\d+)?[eE]\+\d+")).any():
+        cells.refuse(is_odd, "was rounded by a spreadsheet; export the ids in full")
+    if 0 < is_odd.sum() <= min(_MOST_ODD_IDS, len(texts) - 1):
+        words = {simplified(texts[place]) for place in np.flatnonzero(is_odd)}
+        is_marker = words & {"", "inf", simplified(name), *_SUMMARIES}
+        if is_marker or 20 * cells.by_row(is_odd).sum() < len(cells.codes):
+            cells.refuse(is_odd, f"is not a number, as the other ids are; {hint}")
+    cells.refuse(cells.matching(_SPREADSHEET_ERROR), f"is a spreadsheet's error; {hint}")
+    if not name.isdecimal():
+        cells.refuse(as_mask(pc.equal(cells.values, name)), f"repeats the header; {hint}")
+    last = cells.codes[-1]
+    if simplified(texts[last]) in _SUMMARIES and last not in cells.codes[:-1]:
+        raise cells.blame(len(cells.codes) - 1, f"looks like a totals row; {hint}")
