@@ -1,4 +1,4 @@
-"""Everything around the kernels: reading, building, writing, serving and starting."""
+"""Everything around the kernels: building, serving and starting."""
 
 import itertools
 import os
@@ -45,28 +45,9 @@ def _python(*arguments: Any) -> None:
 def _steps(rows: int, folder: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
     data, genres, _ = lcsrec.synthetic_data(rows // 100, 20_000, rows)
     columns = {"user": data.users, "item": data.items, "rating": data.ratings, "time": data.times}
-    numeric = pl.DataFrame(columns)[np.random.default_rng(0).permutation(rows)]
-    text = numeric.with_columns(
-        user="u" + pl.col("user").cast(str),
-        item="i" + pl.col("item").cast(str),
-        time=pl.from_epoch("time"),
-    )
-    numeric.write_csv(ratings := folder / "ratings.csv")
-    text.write_csv(folder / "text.csv")
-    numeric.write_parquet(folder / "ratings.parquet")
-    yield "Read CSV", partial(lcsrec.read_interactions, ratings)
-    yield (
-        "Read CSV with text ids and ISO times",
-        partial(lcsrec.read_interactions, folder / "text.csv"),
-    )
-    yield "Read Parquet", partial(lcsrec.read_interactions, folder / "ratings.parquet")
-    yield (
-        "Interactions from arrays",
-        partial(Interactions, *(column.to_numpy() for column in numeric)),
-    )
-    frames = {"Polars": text, "Arrow": text.to_arrow(), "pandas": text.to_pandas()}
-    for name, frame in frames.items():
-        yield f"{name} frame with text ids", partial(Interactions.from_frame, frame)
+    frame = pl.DataFrame(columns)[np.random.default_rng(0).permutation(rows)]
+    frame.write_csv(ratings := folder / "ratings.csv")
+    yield "Interactions from arrays", partial(Interactions, *(c.to_numpy() for c in frame))
     yield (
         "Sequences, δ=1, time order",
         partial(LCSSimilarity(delta=1, order="time").sequences, data),
@@ -75,12 +56,6 @@ def _steps(rows: int, folder: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
         "Sequences, genres, δ=1, γ=mean",
         partial(LCSSimilarity(genres, 1, preference="mean").sequences, data),
     )
-    neighbors = LCSSimilarity().neighbors(Interactions.from_frame(text))
-    for suffix in ("csv", "parquet"):
-        yield (
-            f"Write neighbours with text ids as {suffix}",
-            partial(neighbors.save, folder / f"n.{suffix}"),
-        )
     command = partial(_python, "-m", "lcsrec")
     yield (
         "lcsrec neighbors, δ=1",

@@ -9,12 +9,13 @@ import around
 import hard
 import headline
 import nightly
+import reading
 import report
 import scale
 import shapes
 from timing import Result
 
-PARTS = ("peers", "pairs", "shapes", "around", "scale", "nightly", "hard")
+PARTS = ("peers", "pairs", "shapes", "reading", "around", "scale", "nightly", "hard")
 
 
 def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
@@ -48,6 +49,7 @@ def main() -> None:
         "peers": headline.run(options.quick, options.threads),
         "pairs": headline.pairs(options.quick),
         "shapes": shapes.run(options.quick, options.seed),
+        "reading": reading.run(options.quick, options.threads),
         "around": around.run(options.quick),
         "scale": scale.run(options.quick, options.threads),
         "nightly": nightly.run(options.quick),

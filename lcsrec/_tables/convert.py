@@ -36,20 +36,14 @@ _AS_TEXT = "text_ids=True (--text-ids)"
 def interaction_columns(table: Table) -> tuple[dict[str, Any], int]:
     """The arguments of `Interactions`, and the number of rows skipped for a missing value."""
     dropped = drop_missing(table, list(table.cells))
-    cells, columns = table.cells, {}
-    if "rating" in cells:
-        ratings = numbers(cells["rating"], "rating")
-        if not table.named["rating"]:
-            _check_guessed_ratings(table, ratings)
-        unrated = ratings == -1
-        is_lone = 0 < unrated.sum() == (ratings < 0).sum() and ratings.max() > 1
-        if is_lone and not table.options.negative_ratings:
-            dropped += _drop_unrated(table, unrated)
-            ratings = numbers(cells["rating"], "rating")
-        columns["ratings"] = Coded(ratings, cells.pop("rating").codes)  # type: ignore[arg-type]
+    cells = table.cells
     if not table.options.text_ids and cells["item"].is_text and not table.has_lists:
         _refuse_lists(cells["item"])
-    columns |= {f"{role}s": ids(table, role) for role in ("user", "item")}
+    if "rating" in cells and not table.options.negative_ratings:
+        dropped += _drop_unrated(table)
+    columns: dict[str, Any] = {f"{role}s": ids(table, role) for role in ("user", "item")}
+    if "rating" in cells:
+        columns["ratings"] = Coded(_ratings(table), cells["rating"].codes)
     if "count" in cells:
         columns["counts"] = cells["count"].by_row(numbers(cells["count"], "count"))
     if "time" in cells:
@@ -62,7 +56,7 @@ def feature_columns(table: Table) -> tuple[dict[str, Any], int]:
     """The arguments of `ItemFeatures`, and the number of rows skipped for a missing item."""
     dropped = drop_missing(table, ["item"])
     features = table.cells["feature"] = trimmed(table.cells["feature"])
-    is_none = _is_missing(features, table.options.text_ids)
+    is_none = _is_missing(features, keeps_words=True)
     if features.is_text:
         is_none |= as_mask(pc.equal(pc.utf8_lower(features.values), _NO_FEATURES))
         if table.options.joined_by is None and not table.has_lists:
@@ -229,8 +223,13 @@ def _drop(table: Table, rows: Array) -> int:
     return int(np.count_nonzero(rows))
 
 
-def _drop_unrated(table: Table, unrated: Array) -> int:
+def _drop_unrated(table: Table) -> int:
+    """Some sites write −1 for an item that was seen and not rated."""
     cells = table.cells["rating"]
+    texts = cells._replace(values=cells.values.cast(pa.string()))
+    unrated = texts.matching(r"-1([.,]0*)?")
+    if not 0 < unrated.sum() == texts.matching("-.*").sum() or numbers(cells, "rating").max() <= 1:
+        return 0
     if not table.options.skip_missing:
         cells.refuse(
             unrated,
@@ -242,15 +241,17 @@ def _drop_unrated(table: Table, unrated: Array) -> int:
     return _drop(table, cells.by_row(unrated))
 
 
-def _check_guessed_ratings(table: Table, ratings: Array) -> None:
-    cells, way_out = table.cells["rating"], f"with {way_to_name('rating')} if it is a rating"
-    if ratings.min() >= LEAST_TIMESTAMP:
-        raise cells.blame(
-            0, f"looks like a time; name the column with {way_to_name('time')}, or {way_out}"
+def _ratings(table: Table) -> Array:
+    cells = table.cells["rating"]
+    ratings = numbers(cells, "rating")
+    role = "time" if ratings.min() >= LEAST_TIMESTAMP else "count"
+    if not table.named["rating"] and (role == "time" or not table.has_header):
+        cells.refuse(
+            ratings > HIGHEST_RATING,
+            f"looks like a {role}; name the column with {way_to_name(role)}, or with "
+            f"{way_to_name('rating')} if it is a rating",
         )
-    if not table.has_header:
-        problem = f"looks like a count; name the column with {way_to_name('count')}, or {way_out}"
-        cells.refuse(ratings > HIGHEST_RATING, problem)
+    return ratings
 
 
 def _refuse_lists(items: Cells) -> None:

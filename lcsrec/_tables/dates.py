@@ -71,7 +71,7 @@ def _numeric(cells: Cells, is_number: Array) -> Array:
 def _formatted(cells: Cells, time_format: str) -> Array:
     texts, spelling = cells.values.cast(pa.string()), time_format.replace("%-", "%")
     quick = pc.strptime(texts, spelling, "us", error_is_null=True)
-    moments = np.array(quick, "M8[us]")
+    moments = np.asarray(quick).copy()
     # Arrow is quick, but rolls 30 February over into March, and takes any year and zone.
     is_sure = as_mask(pc.and_(pc.greater(pc.day(quick), 3), pc.greater(pc.year(quick), 999)))
     doubtful = np.flatnonzero(~is_sure | ("%z" in spelling.lower()))
