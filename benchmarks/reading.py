@@ -66,16 +66,8 @@ def _write_inputs(folder: Path, rows: int) -> None:
     for kind, frame in zip(KINDS, (numeric, text), strict=True):
         frame.write_csv(folder / f"ratings-{kind}.csv")
         frame.write_parquet(folder / f"ratings-{kind}.parquet")
-        # Any lists will do for the writers, and these are as many as the rows.
-        users = frame["user"].unique().sort()
-        others = (np.arange(len(users))[:, None] + np.arange(1, 101)) % len(users)
-        common, sizes = np.random.default_rng(0).integers(1, [[30], [10_000]], (2, others.size))
-        lists = {
-            "user": users.gather(np.arange(others.size) // 100),
-            "neighbor": users.gather(others.ravel()),
-            "similarity": common**2 / (900 + sizes),
-        }
-        pl.DataFrame(lists).write_parquet(folder / f"neighbors-{kind}.parquet")
+        neighbors = lcsrec.LCSSimilarity().neighbors(lcsrec.read_interactions(frame), 100)
+        neighbors.save(folder / f"neighbors-{kind}.parquet")
 
 
 def _timings(folder: Path, rows: int, threads: int) -> list[Result]:
@@ -89,14 +81,18 @@ def _timings(folder: Path, rows: int, threads: int) -> list[Result]:
                 check(answer, theirs)
             answer = theirs = None
             if rows < 1e6:  # the first calls have loaded libraries, too
-                firsts = {name: min(once(peer)[0] for _ in range(5)) for name, peer in peers.items()}
+                firsts = {
+                    name: min(once(peer)[0] for _ in range(5)) for name, peer in peers.items()
+                }
             best = min(firsts, key=firsts.__getitem__)
             turns = [(seconds, firsts[best])]
             turns += [(once(ours)[0], once(peers[best])[0]) for _ in range(14 if rows < 1e6 else 1)]
             pick = statistics.median if rows < 1e6 else min
             seconds, peer_seconds = map(pick, zip(*turns, strict=True))
             label = f"{work}, {kind} ids, {rows:,} rows"
-            results.append(Result(SECTION, label, seconds, threads, best, peer_seconds, LEAST_RATIO))
+            results.append(
+                Result(SECTION, label, seconds, threads, best, peer_seconds, LEAST_RATIO)
+            )
     return results
 
 

@@ -1,6 +1,7 @@
 """A column of the user's ids, checked and turned into distinct ids and positions."""
 
 import numbers
+import operator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -32,22 +33,24 @@ def number_ids(values: Any, role: str) -> tuple[Array, Codes]:
         except TypeError as error:
             raise InputTypeError(f"{role} ids must be integers or text ({error})") from None
     distinct = values.values
-    if set(map(type, distinct)) != {str} or "" in distinct:
+    types = set(map(type, distinct))
+    if types != {int} and (types != {str} or "" in distinct):
         distinct = [_plain_id(values, place, role) for place in range(len(distinct))]
-    text = next((id_ for id_ in distinct if isinstance(id_, str)), None)
-    if text is None:
+        types = set(map(type, distinct))
+    if str not in types:
         ids, places = _encode_numbers(_integer_array(distinct, role), role)
         return ids, places[values.codes]
-    if set(map(type, distinct)) != {str}:
+    if types != {str}:
+        text = next(id_ for id_ in distinct if isinstance(id_, str))
         number = next(id_ for id_ in distinct if not isinstance(id_, str))
         raise InputTypeError(f"{role} ids mix integers and text, such as {number!r} and {text!r}")
-    texts = np.fromiter(distinct, object, len(distinct))
-    order = np.array(sorted(range(len(distinct)), key=distinct.__getitem__), np.intp)
-    ascending = texts[order]
-    is_new = np.append(True, ascending[1:] != ascending[:-1])
-    places = np.empty(len(order), np.int32)
-    places[order] = np.cumsum(is_new) - 1
-    return ascending[is_new], places[values.codes]
+    if all(map(operator.lt, distinct, distinct[1:])):
+        return np.fromiter(distinct, object, len(distinct)), values.codes
+    ascending = sorted(dict.fromkeys(distinct))
+    ids = np.fromiter(ascending, object, len(ascending))
+    place_of = dict(zip(ascending, range(len(ascending)), strict=True))
+    places = np.fromiter(map(place_of.__getitem__, distinct), np.int32, len(distinct))
+    return ids, places[values.codes]
 
 
 def is_missing(value: object) -> bool:

@@ -1,17 +1,16 @@
 """One column of a table: how it is gathered in little memory, and how its errors name a cell."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcsrec._core.errors import InputError
+from lcsrec._kernels import _texts
 from lcsrec._types import Array, Arrow, Codes
-
-_ROWS_PER_VALUE = 8  # wait for this many new rows before hashing the known values again
 
 
 class Cells(NamedTuple):
@@ -41,6 +40,9 @@ class Cells(NamedTuple):
         """Which of the values, which are text, are wholly of this pattern."""
         return as_mask(pc.match_substring_regex(self.values, f"^({pattern})$"))
 
+    def among(self, texts: Iterable[str]) -> Array:
+        return as_mask(pc.is_in(self.values, pa.array(texts)))
+
     def refuse(self, wrong: Array, problem: str) -> None:
         """Raise an error for the first row whose value is marked, if any is."""
         if wrong.any():
@@ -55,41 +57,70 @@ class Cells(NamedTuple):
 
 
 class Gatherer:
-    """Text is kept as distinct values and codes, and so is any column that is `coded`."""
+    """Keeps chunks of one type as they are. Text, or a mix of types, is kept as codes."""
 
-    def __init__(self, coded: bool) -> None:
-        self._coded = coded
-        self._waiting: list[Arrow] = []
-        self._known: list[Arrow] = []  # the distinct values so far, if there are any
-        self._codes: list[Arrow] = []
+    def __init__(self) -> None:
+        self._type: pa.DataType | None = None
+        self._rows: Array = np.empty(0, np.int32)
+        self._nulls: list[Array] = []
+        self._texts = _texts.TextNumbering()
 
-    def add(self, chunks: list[Arrow], is_last: bool) -> None:
-        self._waiting += chunks
-        known = sum(map(len, self._known))
-        arrays = [array for array in self._known + self._waiting if len(array)]
-        types = {array.type for array in arrays}
-        if len(types) == 1 and not self._coded and pa.string() not in types:
-            return
-        if is_last or sum(map(len, self._waiting)) > _ROWS_PER_VALUE * known:
-            if len(types) != 1:
-                arrays = [array.cast(pa.string()) for array in arrays or [pa.array([])]]
-            encoded: Any = pc.dictionary_encode(pa.chunked_array(arrays), null_encoding="encode")
-            self._codes += [chunk.indices for chunk in encoded[known:].chunks]
-            self._known = [encoded.chunks[-1].dictionary if encoded.chunks else arrays[0]]
-            self._waiting = []
+    def add(self, chunks: Iterable[Arrow]) -> None:
+        chunks = [chunk for chunk in chunks if len(chunk)]
+        types = {chunk.type for chunk in chunks} | {self._type} - {None}
+        if len(types) > 1 and self._type not in (None, pa.string()):
+            chunks.insert(0, self._values())
+            self._rows = np.empty(0, np.int32)
+        self._type = types.pop() if len(types) == 1 else pa.string() if types else None
+        start = len(self._rows)
+        if self._type == pa.string():
+            arrays = [self._texts.add(*buffers_of(chunk.cast(pa.string()))) for chunk in chunks]
+        else:
+            arrays = [_filled(chunk) for chunk in chunks]
+            if any(chunk.null_count for chunk in chunks):
+                self._nulls.append(start + np.flatnonzero(pa.chunked_array(chunks).is_null()))
+        if arrays:
+            # An array that grows in place is never copied, and leaves no freed pieces behind.
+            self._rows = self._rows if start else np.empty(0, arrays[0].dtype)
+            self._rows.resize(start + sum(map(len, arrays)), refcheck=False)
+            np.concatenate(arrays, out=self._rows[start:])
 
-    def cells(self, where: Callable[[int], str]) -> Cells:
-        """The whole column. Its pieces are given up."""
-        pieces = self._codes if self._known else [array for array in self._waiting if len(array)]
-        whole = pa.concat_arrays(pieces) if pieces else pa.array([], pa.int32())
-        pieces.clear()
-        self._waiting.clear()
-        pa.default_memory_pool().release_unused()
-        return (
-            Cells(self._known[0], whole.to_numpy(), where)
-            if self._known
-            else Cells(whole, None, where)
-        )
+    def cells(self, where: Callable[[int], str], coded: bool) -> Cells:
+        """The whole column, with codes if it is text or must be `coded`."""
+        if self._type not in (None, pa.string()):
+            if not coded:
+                return Cells(self._values(), None, where)
+            # Arrow's own pool would keep this memory after use.
+            encoded = pc.dictionary_encode(
+                self._values(), "encode", memory_pool=pa.system_memory_pool()
+            )
+            return Cells(encoded.dictionary, encoded.indices.to_numpy(), where)
+        offsets, data, order = self._texts.distinct()
+        texts = pa.LargeStringArray.from_buffers(len(order), *map(pa.py_buffer, (offsets, data)))
+        places = np.empty(len(order), np.int32)
+        places[order] = np.arange(len(order))
+        return Cells(texts.take(order).cast(pa.string()), places[self._rows], where)
+
+    def _values(self) -> Arrow:
+        if not self._nulls:
+            return pa.array(self._rows)
+        is_null = np.zeros(len(self._rows), bool)
+        is_null[np.concatenate(self._nulls)] = True
+        return pa.array(self._rows, mask=is_null)
+
+
+def _filled(chunk: Arrow) -> Array:
+    """With anything in place of null. NumPy would turn such integers into floats."""
+    is_at_risk = pa.types.is_integer(chunk.type) and chunk.null_count
+    return np.asarray(chunk.fill_null(0) if is_at_risk else chunk)
+
+
+def buffers_of(texts: Arrow) -> tuple[Codes, Array]:
+    """The offsets and the bytes of a text column, in which null is the empty text."""
+    texts = texts.fill_null("") if texts.null_count else texts
+    _, offsets, data = texts.buffers()
+    own = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    return own, np.frombuffer(data or b"\0", np.uint8)
 
 
 def as_mask(truths: Arrow) -> Array:
@@ -108,7 +139,7 @@ def plain(column: Arrow) -> Arrow:
         return column
     if pa.types.is_nested(column.type):
         raise InputError("holds nested records, which lcsrec does not read; give each a row")
-    if pa.types.is_float16(column.type):
+    if column.type in (pa.float16(), pa.bool_()):
         return column.cast(pa.float32())
     is_kept = pa.types.is_primitive(column.type) and not pa.types.is_time(column.type)
     return column if is_kept and column.type != pa.null() else column.cast(pa.string())
@@ -122,14 +153,11 @@ def narrowed(column: Arrow, *, is_time: bool) -> Arrow:
     """Text as integers or moments, if it is all written in their one plain way."""
     if column.type != pa.string() or not len(column):
         return column
-    with suppress(pa.ArrowInvalid):
-        first = column[0].as_py() or ""
-        # A cast that fails is slow, so most other text is turned away by its start.
-        if first.isdecimal() and pc.all(pc.ascii_is_decimal(column[:20])).as_py():
-            odd = column.filter(pc.less(column, "1"))  # signs, leading zeros and 0x
-            if not len(odd) or pc.all(pc.equal(odd, "0")).as_py():
-                return column.cast(pa.int64())
-        elif is_time and first[4:5] == "-":
-            has_zone = first.endswith("Z") or "+" in first or "-" in first[10:]
+    if (integers := _texts.plain_integers(*buffers_of(column))) is not None:
+        return pa.array(integers)
+    first = column[0].as_py() or ""
+    if is_time and first[4:5] == "-":
+        has_zone = first.endswith("Z") or "+" in first or "-" in first[10:]
+        with suppress(pa.ArrowInvalid):
             return column.cast(pa.timestamp("us", "UTC" if has_zone else None))
     return column

@@ -1,6 +1,7 @@
 """Cells as ids, numbers and times, or an error that names the cell. Files and frames share it."""
 
 import re
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,13 @@ from lcsrec._tables.table import Table
 from lcsrec._types import Array
 
 _MISSING = ["NA", "N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "<NA>", "\\N"]
-_SPREADSHEET_ERROR = r"#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)"
+_SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"]
+_DIGITS = re.compile(r"-?[0-9]+([.,]0+)?")
+_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
 _MOST_ODD_IDS = 3  # more kinds of text than this, and the ids are simply text
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,19})([.,]0+)?")
-_LIST = r"\[.*\]|\w*\d\w*([ ,;|]+\w*\d\w*)+"
+_LIST = re.compile(r"\[.*\]|(?=\w*\d)\w+([ ,;|]+(?=\w*\d)\w+)+")
 _NO_FEATURES = "(no genres listed)"
 _AS_TEXT = "text_ids=True (--text-ids)"
 
@@ -37,8 +40,6 @@ def interaction_columns(table: Table) -> tuple[dict[str, Any], int]:
     """The arguments of `Interactions`, and the number of rows skipped for a missing value."""
     dropped = drop_missing(table, list(table.cells))
     cells = table.cells
-    if not table.options.text_ids and cells["item"].is_text and not table.has_lists:
-        _refuse_lists(cells["item"])
     if "rating" in cells and not table.options.negative_ratings:
         dropped += _drop_unrated(table)
     columns: dict[str, Any] = {f"{role}s": ids(table, role) for role in ("user", "item")}
@@ -65,15 +66,13 @@ def feature_columns(table: Table) -> tuple[dict[str, Any], int]:
                 "could be one feature or several; give what joins them with joined_by= "
                 "(--joined-by), such as ',', or '|' to keep it whole",
             )
-    _drop(table, features.by_row(is_none))
-    features = table.cells["feature"]
-    keeps_text = table.options.text_ids or table.opener.is_frame
+    items, rows = ids(table, "item"), np.flatnonzero(~features.by_row(is_none))
+    items = Coded(items.values, items.codes[rows]) if isinstance(items, Coded) else items[rows]
+    features = features.only(rows)
     values = features.values.to_pylist()
-    coded = Coded(
-        as_integers_if_all(values) if features.is_text and not keeps_text else values,
-        features.codes,
-    )  # type: ignore[arg-type]
-    return {"items": ids(table, "item"), "features": coded}, dropped
+    if features.is_text and not table.options.text_ids and not table.opener.is_frame:
+        values = as_integers_if_all(values)
+    return {"items": items, "features": Coded(values, features.codes)}, dropped
 
 
 def title_columns(table: Table) -> tuple[dict[str, Any], int]:
@@ -143,6 +142,15 @@ def ids(table: Table, role: str) -> Array | Coded:
     texts = cells.values.to_pylist()
     if not as_text:
         _refuse_odd_ids(cells, texts, table.columns[role][0])
+    if not as_text and role == "item" and "user" in table.named and not table.has_lists:
+        spread = texts[:: len(texts) // 50 + 1]
+        lists = list(filter(_LIST.fullmatch, spread))
+        if 3 * len(lists) > len(spread):
+            cells.refuse(
+                cells.among(lists),
+                "looks like a list of items; give what joins them with joined_by= "
+                f"(--items-joined-by), or if it is one id pass {_AS_TEXT}",
+            )
     keeps_text = as_text or table.opener.is_frame
     return Coded(texts if keeps_text else as_integers_if_all(texts), cells.codes)
 
@@ -209,9 +217,7 @@ def numbers(cells: Cells, role: str) -> Array:
 def _is_missing(cells: Cells, keeps_words: bool) -> Array:
     marked = as_mask(pc.is_null(cells.values, nan_is_null=True))
     if cells.is_text:
-        marked |= as_mask(
-            pc.is_in(cells.values, pa.array([""] if keeps_words else ["", *_MISSING]))
-        )
+        marked |= cells.among([""] if keeps_words else ["", *_MISSING])
     return marked
 
 
@@ -254,33 +260,21 @@ def _ratings(table: Table) -> Array:
     return ratings
 
 
-def _refuse_lists(items: Cells) -> None:
-    is_list = items._replace(values=items.values[:1000]).matching(_LIST)
-    if 2 * is_list.sum() > len(is_list):
-        items.refuse(
-            items.matching(_LIST),
-            "looks like a list of items; give what joins them with joined_by= "
-            f"(--items-joined-by), or if it is one id pass {_AS_TEXT}",
-        )
-
-
 def _refuse_odd_ids(cells: Cells, texts: list[str], name: str) -> None:
     """What spreadsheets, totals and joined files leave among ids."""
     assert cells.codes is not None
     hint = f"remove the row, or if it is an id pass {_AS_TEXT}"
     if all(map(DATE.match, texts)):
         raise cells.blame(0, f"is a date, not an id; name another column, or pass {_AS_TEXT}")
-    is_odd = ~cells.matching(r"-?\d+([.,]0+)?")
-    if not (is_odd & ~cells.matching(r"\d([.,]\d+)?[eE]\+\d+")).any():
-        cells.refuse(is_odd, "was rounded by a spreadsheet; export the ids in full")
-    if 0 < is_odd.sum() <= min(_MOST_ODD_IDS, len(texts) - 1):
-        words = {simplified(texts[place]) for place in np.flatnonzero(is_odd)}
-        is_marker = words & {"", "inf", simplified(name), *_SUMMARIES}
-        if is_marker or 20 * cells.by_row(is_odd).sum() < len(cells.codes):
-            cells.refuse(is_odd, f"is not a number, as the other ids are; {hint}")
-    cells.refuse(cells.matching(_SPREADSHEET_ERROR), f"is a spreadsheet's error; {hint}")
-    if not name.isdecimal():
-        cells.refuse(as_mask(pc.equal(cells.values, name)), f"repeats the header; {hint}")
+    odd = list(islice(filterfalse(_DIGITS.fullmatch, texts), _MOST_ODD_IDS + 1))
+    if odd and all(map(_ROUNDED.fullmatch, odd)):
+        cells.refuse(cells.among(odd), "was rounded by a spreadsheet; export the ids in full")
+    if 0 < len(odd) <= min(_MOST_ODD_IDS, len(texts) - 1):
+        is_marker = {"", "inf", simplified(name), *_SUMMARIES} & set(map(simplified, odd))
+        if is_marker or 20 * cells.by_row(cells.among(odd)).sum() < len(cells.codes):
+            cells.refuse(cells.among(odd), f"is not a number, as the other ids are; {hint}")
+    wrong = _SPREADSHEET_ERRORS + [name] * (not name.isdecimal())
+    cells.refuse(cells.among(wrong), f"is a header or a spreadsheet's error; {hint}")
     last = cells.codes[-1]
     if simplified(texts[last]) in _SUMMARIES and last not in cells.codes[:-1]:
         raise cells.blame(len(cells.codes) - 1, f"looks like a totals row; {hint}")

@@ -13,7 +13,7 @@ from lcsrec._core.errors import InputError
 from lcsrec._tables.roles import DATE, NUMBER, Column, kind_of, known_names, simplified, way_to_name
 
 _SEPARATORS = ("::", "\t", ";", "|", ",", " ")  # of two that fit equally well, the earlier wins
-_SAMPLE_LINES, _MOST_TITLE_ROWS = 150, 50
+_SAMPLE_LINES, _MOST_TITLE_ROWS = 100, 50
 COMMENT_MARKS = ("#", "%")
 _OTHER_LAYOUTS = {
     r"\d+:\s*\n\d+,": "the Netflix Prize's layout, with each movie's id above its ratings, which "
@@ -96,8 +96,8 @@ def find_layout(
     for pattern, description in _OTHER_LAYOUTS.items():
         if re.match(pattern, "".join(lines[:2])):
             raise InputError(f"this is {description}")
-    known = known_names() | {simplified(c) for c in named.values() if isinstance(c, str)}
-    known = {name for name in known if name and not name.isdecimal()}
+    given = {simplified(c) for c in named.values() if isinstance(c, str) and not c.isdecimal()}
+    known = known_names() | given - {""}
     text = "".join(lines)
     present = [separator] if separator else [s for s in _SEPARATORS if s in text] or [","]
     candidates = {candidate: _sample_rows(lines, candidate) for candidate in present}
@@ -155,8 +155,7 @@ def _best_header(rows: list[Row], known: set[str]) -> tuple[int, int]:
     """The early row with the most names that we know, and how many it has."""
     best, is_first = (0, 0), True
     for place, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        words = [cell for cell in row.cells if not cell[:1].isdigit()]
-        count = sum(simplified(word[:100]) in known for word in words)
+        count = sum(simplified(cell[:100]) in known for cell in row.cells)
         is_marked = row.text.startswith(COMMENT_MARKS)
         # One known word may be a title or a value, unless it is all that a first row can show.
         is_plausible = count > 1 or (is_first and not any(map(NUMBER.fullmatch, row.cells)))

@@ -18,7 +18,7 @@ from lcsrec._core.errors import InputError
 from lcsrec._tables.layout import COMMENT_MARKS, Layout, Row, lines_of, rows_of
 from lcsrec._types import Array, Arrow
 
-BATCH_ROWS, SAMPLE_ROWS = 1 << 17, 50
+BATCH_ROWS, SAMPLE_ROWS = 1 << 16, 50
 _STAND_IN = "\x1f"  # for a separator of several characters
 _JSON_GAP = re.compile(r"[\s,\[\]]*")
 
@@ -87,7 +87,7 @@ class Json(Part):
     def tasks(self, columns: list[int]) -> Iterator[Task]:
         keys, first = [self.names[column] for column in columns], 1
         rows = ([record.get(key) for key in keys] for record in chain(self._head, self._records))
-        while batch := list(islice(rows, BATCH_ROWS // 16)):
+        while batch := list(islice(rows, BATCH_ROWS // 8)):
             arrays = [pa.array(cells) for cells in zip(*batch, strict=True)]
             yield partial(Batch, arrays, range(first, first + len(batch)))
             first += len(batch)
@@ -191,7 +191,9 @@ class Delimited(Part):
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=len(block) + 1, column_names=self._all_names
             ),
-            pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, quote_char=quote, ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(names, pa.string()),

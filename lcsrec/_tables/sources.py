@@ -131,7 +131,7 @@ class Opener:
         import pyarrow.parquet
 
         reader: Any = (
-            pyarrow.parquet.ParquetFile(file)
+            pyarrow.parquet.ParquetFile(file, pre_buffer=False)
             if is_parquet
             else pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
         )

@@ -21,7 +21,7 @@ from lcsrec._tables.roles import Casting, Column, Roles, held
 from lcsrec._tables.sources import Opener
 from lcsrec._types import Array, Arrow
 
-_ROUND = 16  # batches in memory at a time
+_ROUND = 8  # batches in memory at a time, unless there are more threads
 _IDS = ("user", "item")
 _JOINTS = "-- ::"  # between year, month, day, hour, minute and second
 
@@ -41,18 +41,16 @@ class Table:
         self._starts: list[int] = []  # the first row of each batch
         self._places: list[tuple[str, range | Array]] = []
         self.opener = Opener(named, options, self._threads)
-        self._gatherers = {role: Gatherer(role not in (*_IDS, "time")) for role in named}
+        self._gatherers = {role: Gatherer() for role in named}
         with self._naming_errors(), closing(self.opener.parts(source)) as parts:
             for part in parts:
                 self._gather(part)
             if not self.columns:
                 raise InputError("there is no table here")
-            self._add([], is_last=True)
-        self.cells: dict[str, Cells] = {
-            role: self._gatherers[role].cells(partial(self._where, role))
-            for role, names in self.columns.items()
-            if names
-        }
+        self.cells: dict[str, Cells] = {}
+        for role in filter(self.columns.get, named):
+            coded = role not in (*_IDS, "time")
+            self.cells[role] = self._gatherers.pop(role).cells(partial(self._where, role), coded)
 
     def with_name(self, text: str) -> str:
         return f"{self.opener.name}: {text}" if self.opener.name else text
@@ -91,22 +89,16 @@ class Table:
         self.skipped += part.skipped
         prefix = self.with_name(part.unit)
         tasks = (partial(self._prepare, task, part.names, roles) for task in part.tasks(taken))
-        while batches := call_all(list(islice(tasks, _ROUND)), self._threads):
+        while batches := call_all(list(islice(tasks, max(_ROUND, self._threads))), self._threads):
             for batch in batches:
                 self._starts.append(self.size)
                 self._places.append((prefix, batch.places))
                 self.size += len(batch.places)
                 self.skipped += batch.comments
             check_count(self.size, "there are {} rows")
-            self._add([batch.columns for batch in batches], is_last=False)
-
-    def _add(self, batches: list[Any], is_last: bool) -> None:
-        roles = [role for role, names in self.columns.items() if names]
-        calls = [
-            partial(self._gatherers[role].add, [batch[i] for batch in batches], is_last)
-            for i, role in enumerate(roles)
-        ]
-        call_all(calls, self._threads if self.size > 10_000 else 1)
+            adders = [self._gatherers[role].add for role in filter(roles.get, roles)]
+            chunks = zip(*(batch.columns for batch in batches), strict=True)
+            call_all(list(map(partial, adders, chunks)), min(self._threads, self.size // 10_000))
 
     def _prepare(self, task: Task, names: list[str], roles: Roles) -> Batch:
         """One plain column for each role that has any."""

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 
 from lcsrec._core.parallel import call_all, thread_count
 from lcsrec._core.vocabulary import Vocabulary
+from lcsrec._kernels import _texts
+from lcsrec._tables.cells import buffers_of
 from lcsrec._tables.exports import as_spreadsheet_text
 from lcsrec._types import Array, Arrow
 
@@ -30,17 +32,14 @@ def write_text(
     n_jobs: int | None,
 ) -> None:
     """Arrow's own writer has one thread, and would quote every text id."""
-    ids = {
-        name: pa.array(map(_cell, known.array) if known.is_text else known.array).cast(pa.string())
-        for name, known in vocabularies.items()
-    }
+    ids = {name: _as_cells(_as_arrow(known)) for name, known in vocabularies.items()}
     threads, pieces = thread_count(n_jobs), _pieces(chunks, ids, _TEXT_BYTES)
     first = next(pieces)
     stream.write((separator.join(first) + "\n").encode())
     calls = (partial(_lines, piece, ids, separator) for piece in chain([first], pieces))
     while texts := call_all(list(islice(calls, 4 * threads)), threads):
         for text in texts:
-            stream.write(text)
+            stream.write(text.data)
 
 
 def write_parquet(
@@ -48,10 +47,7 @@ def write_parquet(
 ) -> None:
     from pyarrow.parquet import ParquetWriter
 
-    ids = {
-        name: pa.array(known.array, pa.string() if known.is_text else None)
-        for name, known in vocabularies.items()
-    }
+    ids = {name: _as_arrow(known) for name, known in vocabularies.items()}
     tables = (
         pa.table({name: ids[name].take(a) if name in ids else a for name, a in piece.items()})
         for piece in _pieces(chunks, ids, _ROW_GROUP_BYTES)
@@ -62,9 +58,16 @@ def write_parquet(
             writer.write_table(table.cast(first.schema))
 
 
-def _cell(id_: str) -> str:
-    text = as_spreadsheet_text(id_)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+def _as_arrow(ids: Vocabulary) -> Arrow:
+    return pa.array(ids.array, pa.string() if ids.is_text else None)
+
+
+def _as_cells(ids: Arrow) -> Arrow:
+    if ids.type != pa.string() or pc.all(pc.utf8_is_alnum(ids)).as_py():
+        return ids.cast(pa.string())
+    texts = map(as_spreadsheet_text, ids.to_pylist())
+    cells = ['"' + t.replace('"', '""') + '"' if _NEEDS_QUOTES.search(t) else t for t in texts]
+    return pa.array(cells, pa.string())
 
 
 def _pieces(chunks: Iterable[Chunk], ids: Mapping[str, Arrow], most_bytes: int) -> Iterator[Chunk]:
@@ -84,16 +87,13 @@ def _pieces(chunks: Iterable[Chunk], ids: Mapping[str, Arrow], most_bytes: int) 
             yield {name: column[first:stop] for name, column in chunk.items()}
 
 
-def _lines(piece: Chunk, ids: Mapping[str, Arrow], separator: str) -> bytes:
-    cells = [ids[name].take(a) if name in ids else _texts(a) for name, a in piece.items()]
-    lines = pc.binary_join_element_wise(*cells, separator)
-    if not len(lines):
-        return b""
-    whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
-    return whole[0].as_buffer().to_pybytes() + b"\n"
-
-
-def _texts(column: Array) -> Arrow:
-    """Printing is slow and values repeat, so each is printed once."""
-    encoded = pc.dictionary_encode(pa.array(column))
-    return encoded.dictionary.cast(pa.string()).take(encoded.indices)
+def _lines(piece: Chunk, ids: Mapping[str, Arrow], separator: str) -> Array:
+    columns = []
+    for name, column in piece.items():
+        if name in ids:
+            texts, codes = ids[name], column
+        else:  # printing is slow and values repeat, so each is printed once
+            encoded = pa.array(column).dictionary_encode()
+            texts, codes = encoded.dictionary.cast(pa.string()), np.asarray(encoded.indices)
+        columns.append((*buffers_of(texts), np.ascontiguousarray(codes, np.int32)))
+    return _texts.joined_rows(columns, ord(separator))

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import click
 
-from lcsrec import ItemFeatures, LCSSimilarity, read_features
+from lcsrec import ItemFeatures, LCSSimilarity
 from lcsrec._core.errors import InputError
 from lcsrec.cli import options
 from lcsrec.cli.files import INPUT
+from lcsrec.cli.reading import ReadOptions
 from lcsrec.lcs.costs import KERNELS
 from lcsrec.lcs.scoring import NORMALIZATIONS
 from lcsrec.similarity.lcs import ORDERS, TIES
@@ -30,25 +31,20 @@ class SimilarityOptions:
     ties: str | None
     kernel: str | None
 
-    def item_features(self, text_ids: bool | None) -> ItemFeatures | None:
+    def item_features(self, reading: ReadOptions) -> ItemFeatures | None:
         if self.features is None:
             if self.feature_column or self.feature_item_column:
                 raise InputError("the feature columns need --features FILE")
             return None
-        return read_features(
-            self.features,
-            item=self.feature_item_column,
-            feature=self.feature_column,
-            text_ids=bool(text_ids),
-        )
+        return reading.features(self.features, self.feature_item_column, self.feature_column)
 
-    def similarity(self, text_ids: bool | None) -> LCSSimilarity:
+    def similarity(self, reading: ReadOptions) -> LCSSimilarity:
         if self.features and self.symbols:
             raise InputError("--features and --symbols both say what a symbol is; give one")
         settings = {
             name: value for name, value in vars(self).items() if not name.startswith("feature")
         }
-        features = self.item_features(text_ids)
+        features = self.item_features(reading)
         settings["symbols"] = self.symbols if features is None else features
         if self.preference not in (None, "mean"):
             try:

@@ -26,7 +26,7 @@ def demo(users: int, seed: int, output: str | None, jobs: int) -> None:
         users, min(5000, 200 + 2 * users), 50 * users, seed=seed
     )
     if output:
-        _write(Path(output), data, genres)
+        _write(Path(output), data, genres, jobs)
     click.echo(
         f"Synthetic data: {len(data):,} ratings of {len(data.item_ids):,} items by {users:,} users"
     )
@@ -46,7 +46,7 @@ def demo(users: int, seed: int, output: str | None, jobs: int) -> None:
         click.echo(f"  item {item:<8}score {score:.4f}")
 
 
-def _write(folder: Path, data: lcsrec.Interactions, genres: lcsrec.ItemFeatures) -> None:
+def _write(folder: Path, data: lcsrec.Interactions, genres: lcsrec.ItemFeatures, jobs: int) -> None:
     ratings, movies = folder / "ratings.csv", folder / "movies.csv"
     for path in ratings, movies:
         if path.exists():
@@ -54,11 +54,11 @@ def _write(folder: Path, data: lcsrec.Interactions, genres: lcsrec.ItemFeatures)
     folder.mkdir(exist_ok=True)
     columns = data.users, data.items, data.ratings, data.times
     names = "userId", "movieId", "rating", "timestamp"
-    write_table(ratings, [dict(zip(names, map(np.asarray, columns), strict=True))], {})
+    write_table(ratings, [dict(zip(names, map(np.asarray, columns), strict=True))], {}, jobs)
     items = genres.item_ids
     titles, title_codes = encode_ids([f"Movie {item}" for item in items], "title")
     joined, codes = encode_ids(
         ["|".join(f"genre {g}" for g in genres[item]) for item in items], "genre"
     )
     table = {"movieId": items, "title": title_codes, "genres": codes}
-    write_table(movies, [table], {"title": titles, "genres": joined})
+    write_table(movies, [table], {"title": titles, "genres": joined}, jobs)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from lcsrec import cross_validate, evaluation, read_features
+from lcsrec import cross_validate, evaluation
 from lcsrec._core.atomic import check_file_target
 from lcsrec._core.errors import InputError
 from lcsrec._tables.exports import check_table_target
@@ -128,10 +128,10 @@ def evaluate(
     data = dataset.interactions
     if fixed_ratings:
         data = data.counts_to_ratings(fixed=True)
-    features = read_features(genres, text_ids=bool(reading.text_ids)) if genres else dataset.genres
+    features = reading.features(genres) if genres else dataset.genres
     # A settings file takes the place of the default LCS model.
     named = list(names) or (_RIVALS if modelling.settings else ["lcs", *_RIVALS])
-    contenders = modelling.models(named, comparing, reading.text_ids, jobs, features)
+    contenders = modelling.models(named, comparing, reading, jobs, features)
     tested = reading.read(test) if test else None
     splits: Sequence[Trial]
     if split == "prefixes":
@@ -224,11 +224,7 @@ def tune(
     """Search the settings on validation data, and test the winner."""
     if output:
         check_file_target(output)
-    symbols = (
-        read_features(features, feature=feature_column, text_ids=bool(reading.text_ids))
-        if features
-        else None
-    )
+    symbols = reading.features(features, feature=feature_column) if features else None
     tuning = evaluation.tune(
         reading.read(ratings),
         symbols,

@@ -78,12 +78,12 @@ class ModelOptions:
         self,
         names: list[str],
         comparing: SimilarityOptions,
-        text_ids: bool | None,
+        reading: ReadOptions,
         jobs: int,
         genres: ItemFeatures | None = None,
     ) -> dict[str, Recommender]:
         """Each takes the options that it has, and each option must be taken."""
-        models = {name: _named(name, comparing, text_ids, genres) for name in names}
+        models = {name: _named(name, comparing, reading, genres) for name in names}
         if self.settings:
             models[os.path.basename(self.settings)] = load_settings(self.settings)
         if options.given(comparing) and not set(names) & {*_ON_LCS, *_ON_FEATURES}:
@@ -114,14 +114,14 @@ class ModelOptions:
 
 
 def _named(
-    name: str, comparing: SimilarityOptions, text_ids: bool | None, genres: ItemFeatures | None
+    name: str, comparing: SimilarityOptions, reading: ReadOptions, genres: ItemFeatures | None
 ) -> Recommender:
     if name == "ridge" and not options.given(comparing):
         return UserRidge()
     if name in _ON_LCS:
-        return _ON_LCS[name](comparing.similarity(text_ids))
+        return _ON_LCS[name](comparing.similarity(reading))
     if name in _ON_FEATURES:
-        features = comparing.item_features(text_ids) or genres
+        features = comparing.item_features(reading) or genres
         if features is None:
             raise InputError(f"{name} needs --features FILE")
         return _ON_FEATURES[name](features)
@@ -184,13 +184,11 @@ class ServingOptions:
         dataset = reading.load(source)
         data = dataset.interactions
         if self.neighbors:
-            given = UserKNN(Neighbors.load(self.neighbors), k=None)
+            given = UserKNN(Neighbors.load(self.neighbors, n_jobs=jobs), k=None)
             [model] = modelling.adjusted({"--neighbors": given}, jobs).values()
         else:
             names = [] if modelling.settings else [self.model or "lcs"]
-            [model] = modelling.models(
-                names, comparing, reading.text_ids, jobs, dataset.genres
-            ).values()
+            [model] = modelling.models(names, comparing, reading, jobs, dataset.genres).values()
             if users and isinstance(model, UserKNN) and not model.skip_covered:
                 model = _for_only(model, data, users)
         return model.fit(data, progress=options.on_terminal()), dataset

@@ -63,7 +63,7 @@ def neighbors(
     A job that was interrupted resumes when the same command is run again.
     """
     started = time.perf_counter()
-    similarity = comparing.similarity(reading.text_ids)
+    similarity = comparing.similarity(reading)
     if settings:
         similarity, chosen_k = _chosen(settings, comparing)
         k = chosen_k if k is None and threshold is None and not full else k

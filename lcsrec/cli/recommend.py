@@ -1,9 +1,5 @@
 """lcsrec recommend, explain and fit"""
 
-import shutil
-import sys
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import click
@@ -63,19 +59,15 @@ def recommend(
         check_table_target(output)
     model, _ = serving.fitted(source, users, modelling, comparing, reading, jobs)
     data = model.data
-    with tempfile.TemporaryDirectory(prefix="lcsrec-") as folder:
-        model.save_recommendations(
-            path := Path(output or Path(folder, "lists.csv")),
-            n,
-            users=[data.user_vocabulary.from_text(user) for user in users] or None,
-            allow=_known_items(data, allow) if allow else None,
-            deny=_known_items(data, deny) if deny else None,
-            seen=reading.read(seen, _id_options(data)) if seen else None,
-            progress=options.on_terminal(),
-        )
-        if not output:
-            with path.open("rb") as file:
-                shutil.copyfileobj(file, sys.stdout.buffer)
+    model.save_recommendations(
+        output or "-",
+        n,
+        users=[data.user_vocabulary.from_text(user) for user in users] or None,
+        allow=_known_items(data, allow) if allow else None,
+        deny=_known_items(data, deny) if deny else None,
+        seen=reading.read(seen, _id_options(data)) if seen else None,
+        progress=options.on_terminal(),
+    )
 
 
 @click.command(cls=GuardedCommand)
@@ -115,11 +107,7 @@ def explain(
     if not hasattr(model, "explain"):
         raise InputError(f"{type(model).__name__} has no neighbours to explain a score by")
     data = model.data
-    names = (
-        read_titles(titles, title=title_column, text_ids=bool(reading.text_ids))
-        if titles
-        else dataset.titles
-    )
+    names = read_titles(titles, title=title_column, **reading.shared) if titles else dataset.titles
     names = data.item_vocabulary.rekeyed(names or {})
     subject = data.user_vocabulary.from_text(user)
     items = (

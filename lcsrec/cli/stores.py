@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lcsrec import ItemFeatures, LCSSimilarity, Neighbors, precompute, read_features
+from lcsrec import ItemFeatures, LCSSimilarity, Neighbors, precompute
 from lcsrec._core.errors import InputError
 from lcsrec.cli import options
 from lcsrec.cli.files import INPUT, GuardedCommand
@@ -89,12 +89,7 @@ def update(
     started = time.perf_counter()
     similarity = None
     if features:
-        given = {
-            "item": feature_item_column,
-            "feature": feature_column,
-            "text_ids": reading.text_ids,
-        }
-        similarity = _with_features(store, features, given)
+        similarity = _with_features(store, reading, features, feature_item_column, feature_column)
     data = reading.read(ratings, stored_reading(store))
     summary = precompute.update(
         store, data, jobs, similarity=similarity, shrink=shrink, progress=options.on_terminal()
@@ -105,14 +100,15 @@ def update(
     )
 
 
-def _with_features(store: str, path: str, given: dict[str, Any]) -> LCSSimilarity:
+def _with_features(
+    store: str, reading: ReadOptions, path: str, item: str | None, feature: str | None
+) -> LCSSimilarity:
     stored = stored_similarity(store)
     if not isinstance(stored, LCSSimilarity) or isinstance(stored.symbols, str):
         raise InputError(f"{store} was not computed from features")
     source = stored.symbols.source if isinstance(stored.symbols, ItemFeatures) else None
     arguments = options_to_read_alike(source.columns, source.options) if source else {}
-    arguments |= {name: value for name, value in given.items() if value is not None}
-    return replace(stored, symbols=read_features(path, **arguments))
+    return replace(stored, symbols=reading.features(path, item, feature, arguments))
 
 
 @click.command(cls=GuardedCommand)
@@ -133,5 +129,5 @@ def export(store: str, output: str, jobs: int, **derived: Any) -> None:
         raise InputError(f"{options.flag(next(iter(derived)))} needs a store made with --full")
     else:
         found = Neighbors.load(store)
-    found.save(output)
+    found.save(output, n_jobs=jobs)
     options.say(f"wrote {found.sizes.sum():,} neighbours to {output}")

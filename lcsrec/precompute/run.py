@@ -139,7 +139,8 @@ class JobRun:
     def run(self, target: Path, n_jobs: int | None, progress: bool) -> Summary:
         if self.runs_in_memory():
             found = self.index.top(self.scoring, None, n_jobs, progress)
-            Neighbors(None, self.data.user_vocabulary, found, self.provenance).save(self.file or "")
+            neighbors = Neighbors(None, self.data.user_vocabulary, found, self.provenance)
+            neighbors.save(self.file or "", n_jobs=n_jobs)
             return Summary(len(self.rows), len(self.rows), 0)
         self.prepare(n_jobs)
         workers = Workers(n_jobs, self.solver.costs.sum(), progress)
@@ -170,7 +171,7 @@ class JobRun:
             self._append(writer, self.task(Block(0, 0)))  # there may be no rows
             manifest = self._put_the_rest(writer)
             if self.file:
-                Neighbors.load(writer.seal(manifest)).save(self.file)
+                Neighbors.load(writer.seal(manifest)).save(self.file, n_jobs=workers.count)
             else:
                 writer.publish(manifest, try_out)
         return Summary(len(self.rows), computed, resumed)

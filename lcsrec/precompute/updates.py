@@ -58,7 +58,7 @@ def update(
     store, target = Store(path), check_store_target(path)
     job = _job_of(store, similarity)
     if isinstance(data, str | os.PathLike):
-        data = read_interactions(data, **continuity.stored_reading(path))
+        data = read_interactions(data, **continuity.stored_reading(path), n_jobs=n_jobs)
     data, schema = continuity.continued(store, check_interactions(data))
     if not shrink:
         continuity.check_size(store, data)

@@ -65,7 +65,11 @@ def vocabularies_of(lists: EncodedLists, names: tuple[str, str]) -> dict[str, Vo
 
 
 def write_lists(
-    path: FilePath, lists: EncodedLists, names: tuple[str, str], facts: Mapping[str, object]
+    path: FilePath,
+    lists: EncodedLists,
+    names: tuple[str, str],
+    facts: Mapping[str, object],
+    n_jobs: int | None,
 ) -> None:
     """Only .npz has room for `facts`."""
     check_table_target(path, FILE_SUFFIXES)
@@ -77,7 +81,7 @@ def write_lists(
             table_of(rows, block.first, None if scored is None else scored[block.rows], names)
             for block, rows in chunks(lists.rows)
         )
-        write_table(path, tables, vocabularies_of(lists, names))
+        write_table(path, tables, vocabularies_of(lists, names), n_jobs)
 
 
 def _write_npz(path: FilePath, lists: EncodedLists, facts: Mapping[str, object]) -> None:

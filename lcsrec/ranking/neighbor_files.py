@@ -16,12 +16,12 @@ from lcsrec.ranking.files import NPZ_FACTS, NeighborParts
 from lcsrec.ranking.provenance import Provenance
 
 
-def read_table(path: FilePath) -> NeighborParts:
+def read_table(path: FilePath, n_jobs: int | None) -> NeighborParts:
     from lcsrec._tables import convert
     from lcsrec._tables.table import Table
 
     named = {"user": "user", "item": "neighbor", "rating": "similarity"}
-    table = Table(path, named, Options(), n_jobs=-1)
+    table = Table(path, named, Options(), n_jobs)
     _, others, similarities = table.cells.values()
     ids, codes = encode_ids(convert.written_ids(table), "user")
     own, listed = np.split(codes, 2)

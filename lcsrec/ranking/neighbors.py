@@ -89,24 +89,25 @@ class Neighbors(Rankings):
         """
         return distance_graph(parts_of(self), distance)
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, n_jobs: int | None = -1) -> None:
         """Write a .csv, .tsv, .parquet or .npz file or else a store, whole or not at all."""
         if suffix_of(path) not in FILE_SUFFIXES:
             return saved.save_store(path, parts_of(self))
         known = vars(self.provenance) | {"is_square": self._is_square}
         facts = {name: known[name] for name in files.NPZ_FACTS}
-        files.write_lists(path, self.encoded, self._column_names, facts)
+        files.write_lists(path, self.encoded, self._column_names, facts, n_jobs)
 
     @classmethod
-    def load(cls, path: FilePath) -> "Neighbors":
+    def load(cls, path: FilePath, *, n_jobs: int | None = -1) -> "Neighbors":
         """Open what `save` or a precompute job wrote. A store is mapped, and read as it is used.
 
         A table does not list the users who have no neighbours.
         """
         if os.path.isdir(path) or saved.is_store(path):
             return cls(*saved.load_store(path))
-        read = neighbor_files.read_npz if suffix_of(path) == ".npz" else neighbor_files.read_table
-        return cls(*read(path))
+        if suffix_of(path) == ".npz":
+            return cls(*neighbor_files.read_npz(path))
+        return cls(*neighbor_files.read_table(path, n_jobs))
 
 
 def parts_of(neighbors: Neighbors) -> files.NeighborParts:

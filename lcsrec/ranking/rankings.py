@@ -101,6 +101,6 @@ class Rankings(Mapping[Id, Ranking]):
             table[name] = ids.take(table[name]).tolist() if ids.is_text else ids.take(table[name])
         return new_frame(table, backend)
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, n_jobs: int | None = -1) -> None:
         """Write a .csv, .tsv or .parquet table or SciPy's .npz, whole or not at all."""
-        files.write_lists(path, self.encoded, self._column_names, {})
+        files.write_lists(path, self.encoded, self._column_names, {}, n_jobs)

@@ -193,7 +193,10 @@ class Recommender(Settings, ABC):
         seen: Interactions | None = None,
         progress: bool = False,
     ) -> None:
-        """Write `recommend_all` as a .csv, .tsv or .parquet table, some users at a time."""
+        """Write `recommend_all` as a .csv, .tsv or .parquet table, some users at a time.
+
+        The path "-" stands for CSV on standard output.
+        """
         chosen, batch = self._known_users(users, n, allow, deny, seen)
         items = self.data.item_vocabulary
 
@@ -202,7 +205,7 @@ class Recommender(Settings, ABC):
             for block, lists in self._ranked_blocks(batch, len(chosen), progress):
                 yield files.table_of(lists.rows(), block.first, lists.scored[:, 0], files.OF_ITEMS)
 
-        write_table(path, tables(), {"user": chosen, "item": items})
+        write_table(path, tables(), {"user": chosen, "item": items}, self.n_jobs)
 
     def save(self, path: FilePath) -> None:
         """Write the fitted model and its training data as a store, whole or not at all."""
