@@ -13,7 +13,7 @@ import lcsrec
 from lcsrec import Interactions, ItemFeatures, LCSSimilarity, UserKNN
 
 PRELUDE = """
-import lcsrec, lcsrec._core.numeric, resource, psutil, numpy as np, joblib, duckdb
+import lcsrec, lcsrec._core.numeric, resource, psutil, numpy as np, joblib
 from lcsrec import *
 rng = np.random.default_rng(0)
 def cap(megabytes):
@@ -21,6 +21,16 @@ def cap(megabytes):
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 def endless(length):
     return np.broadcast_to(np.int64(1), length)
+def endless_file():
+    import io, sys
+    class Rows(io.RawIOBase):
+        readable = lambda self: True
+        def readinto(self, buffer):
+            rows = (b"1,2," + b" " * 59 + b"\\n") * (len(buffer) // 64)
+            buffer[:len(rows)] = rows
+            return len(rows)
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(Rows()))
+    return "-"
 """
 capped = pytest.mark.skipif(
     "asan" in os.environ.get("LD_PRELOAD", "") or sys.platform != "linux",
@@ -65,8 +75,7 @@ def test_refusals_come_at_once_under_a_cap_on_memory(call, message):
     [
         *(f"lcs_length(x, x[::-1], kernel={kernel!r})" for kernel in ("auto", "two-row")),
         "lcs_alignment(x, x[::-1])",
-        "with lcsrec._tables.database.open_database() as db:"
-        " db.run('SELECT sum(hash(range)) FROM range(99999999999)')",
+        "read_interactions(endless_file())",
         *(
             f"lcs_neighbors(x.reshape(4, -1), n_jobs=2, kernel={kernel!r})"
             for kernel in ("auto", "count", "sparse")

@@ -36,9 +36,11 @@ def test_an_unknown_set_is_refused():
 
 
 def test_import_loads_nothing_heavy():
-    loaded = python("baseline", "-c", "import lcsrec, sys; print(*sys.modules)").stdout.split()
+    code = "import lcsrec, sys; lcsrec.Interactions([1], [2], [3], [4]); print(*sys.modules)"
+    loaded = python("baseline", "-c", code).stdout.split()
+    heavy = {"scipy", "joblib", "pyarrow", "narwhals", "click", "tqdm", "pandas"}
     assert "lcsrec" in loaded
-    assert not {"scipy", "joblib", "duckdb", "narwhals", "click", "tqdm", "pandas"} & set(loaded)
+    assert not heavy & set(loaded)
 
 
 def test_a_set_that_was_not_built_is_passed_over():

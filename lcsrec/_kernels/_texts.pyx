@@ -141,7 +141,7 @@ def joined_rows(list columns, uint8_t separator):
     cdef const uint8_t[::1] data
     cdef Py_ssize_t n = len(columns[0][2]), i, size, end = 0, number
     cdef int64_t[::1] places = np.full(n, len(columns), np.int64)
-    for offsets, data, codes in columns:
+    for offsets, _, codes in columns:
         with nogil:
             for i in range(n):
                 places[i] += offsets[codes[i] + 1] - offsets[codes[i]]

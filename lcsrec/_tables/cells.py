@@ -1,7 +1,7 @@
 """One column of a table: how it is gathered in little memory, and how its errors name a cell."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcsrec._core.errors import InputError
+from lcsrec._core.ids import Coded
 from lcsrec._kernels import _texts
 from lcsrec._types import Array, Arrow, Codes
 
@@ -26,6 +27,11 @@ class Cells(NamedTuple):
 
     def by_row(self, by_value: Array) -> Array:
         return by_value if self.codes is None else by_value[self.codes]
+
+    def coded(self, values: object) -> Coded:
+        """With these in place of the distinct values."""
+        assert self.codes is not None
+        return Coded(values, self.codes)
 
     def only(self, rows: Array) -> "Cells":
         def where(row: int) -> str:
@@ -96,7 +102,9 @@ class Gatherer:
             )
             return Cells(encoded.dictionary, encoded.indices.to_numpy(), where)
         offsets, data, order = self._texts.distinct()
-        texts = pa.LargeStringArray.from_buffers(len(order), *map(pa.py_buffer, (offsets, data)))
+        texts = pa.LargeStringArray.from_buffers(
+            len(order), pa.py_buffer(offsets.data), pa.py_buffer(data.data)
+        )
         places = np.empty(len(order), np.int32)
         places[order] = np.arange(len(order))
         return Cells(texts.take(order).cast(pa.string()), places[self._rows], where)
@@ -111,8 +119,9 @@ class Gatherer:
 
 def _filled(chunk: Arrow) -> Array:
     """With anything in place of null. NumPy would turn such integers into floats."""
-    is_at_risk = pa.types.is_integer(chunk.type) and chunk.null_count
-    return np.asarray(chunk.fill_null(0) if is_at_risk else chunk)
+    if chunk.null_count and not pa.types.is_temporal(chunk.type):
+        chunk = chunk.fill_null(pa.scalar(0).cast(chunk.type))
+    return np.asarray(chunk)
 
 
 def buffers_of(texts: Arrow) -> tuple[Codes, Array]:
@@ -121,6 +130,16 @@ def buffers_of(texts: Arrow) -> tuple[Codes, Array]:
     _, offsets, data = texts.buffers()
     own = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
     return own, np.frombuffer(data or b"\0", np.uint8)
+
+
+@contextmanager
+def naming(column: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"column {column!r} {error}") from None
+    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+        raise InputError(f"column {column!r} cannot be read ({error})") from None
 
 
 def as_mask(truths: Arrow) -> Array:
@@ -139,8 +158,11 @@ def plain(column: Arrow) -> Arrow:
         return column
     if pa.types.is_nested(column.type):
         raise InputError("holds nested records, which lcsrec does not read; give each a row")
-    if column.type in (pa.float16(), pa.bool_()):
+    if column.type == pa.float16():
         return column.cast(pa.float32())
+    if pa.types.is_decimal(column.type):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int64())
     is_kept = pa.types.is_primitive(column.type) and not pa.types.is_time(column.type)
     return column if is_kept and column.type != pa.null() else column.cast(pa.string())
 

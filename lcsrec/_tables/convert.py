@@ -1,6 +1,7 @@
 """Cells as ids, numbers and times, or an error that names the cell. Files and frames share it."""
 
 import re
+from contextlib import suppress
 from itertools import filterfalse, islice
 from typing import Any
 
@@ -25,6 +26,7 @@ from lcsrec._tables.table import Table
 from lcsrec._types import Array
 
 _MISSING = ["NA", "N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "<NA>", "\\N"]
+_MISSING += ["__HIVE_DEFAULT_PARTITION__"]
 _SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"]
 _DIGITS = re.compile(r"-?[0-9]+([.,]0+)?")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
@@ -44,7 +46,7 @@ def interaction_columns(table: Table) -> tuple[dict[str, Any], int]:
         dropped += _drop_unrated(table)
     columns: dict[str, Any] = {f"{role}s": ids(table, role) for role in ("user", "item")}
     if "rating" in cells:
-        columns["ratings"] = Coded(_ratings(table), cells["rating"].codes)
+        columns["ratings"] = cells["rating"].coded(_ratings(table))
     if "count" in cells:
         columns["counts"] = cells["count"].by_row(numbers(cells["count"], "count"))
     if "time" in cells:
@@ -59,7 +61,7 @@ def feature_columns(table: Table) -> tuple[dict[str, Any], int]:
     features = table.cells["feature"] = trimmed(table.cells["feature"])
     is_none = _is_missing(features, keeps_words=True)
     if features.is_text:
-        is_none |= as_mask(pc.equal(pc.utf8_lower(features.values), _NO_FEATURES))
+        is_none |= as_mask(pc.match_like(features.values, _NO_FEATURES, ignore_case=True))
         if table.options.joined_by is None and not table.has_lists:
             features.refuse(
                 features.matching(r"(?s).*[,;].*|\[.*\]"),
@@ -72,7 +74,7 @@ def feature_columns(table: Table) -> tuple[dict[str, Any], int]:
     values = features.values.to_pylist()
     if features.is_text and not table.options.text_ids and not table.opener.is_frame:
         values = as_integers_if_all(values)
-    return {"items": items, "features": Coded(values, features.codes)}, dropped
+    return {"items": items, "features": features.coded(values)}, dropped
 
 
 def title_columns(table: Table) -> tuple[dict[str, Any], int]:
@@ -138,7 +140,6 @@ def ids(table: Table, role: str) -> Array | Coded:
             return np.asarray(values)
         distinct, codes = np.unique_inverse(values)
         return Coded(distinct.astype(str).tolist(), codes.astype(np.int32))
-    assert cells.codes is not None
     texts = cells.values.to_pylist()
     if not as_text:
         _refuse_odd_ids(cells, texts, table.columns[role][0])
@@ -152,7 +153,7 @@ def ids(table: Table, role: str) -> Array | Coded:
                 f"(--items-joined-by), or if it is one id pass {_AS_TEXT}",
             )
     keeps_text = as_text or table.opener.is_frame
-    return Coded(texts if keeps_text else as_integers_if_all(texts), cells.codes)
+    return cells.coded(texts if keeps_text else as_integers_if_all(texts))
 
 
 def written_ids(table: Table) -> Array | Coded:
@@ -195,7 +196,10 @@ def numbers(cells: Cells, role: str) -> Array:
     """A number for each of the values."""
     problem = f"is not a {role}; correct or remove the row"
     values = cells.values
-    if cells.is_text:
+    if cells.is_text and role != "count":
+        with suppress(pa.ArrowInvalid):
+            values = values.cast(pa.float64())
+    if values.type == pa.string():
         for mark, name in (",", "comma"), (".", "point"):
             marked = as_mask(pc.match_substring(values, mark))
             if marked.any() and cells.matching(rf"[1-9]\d?\d?([{mark}]\d{{3}})+")[marked].all():
@@ -232,9 +236,11 @@ def _drop(table: Table, rows: Array) -> int:
 def _drop_unrated(table: Table) -> int:
     """Some sites write −1 for an item that was seen and not rated."""
     cells = table.cells["rating"]
-    texts = cells._replace(values=cells.values.cast(pa.string()))
-    unrated = texts.matching(r"-1([.,]0*)?")
-    if not 0 < unrated.sum() == texts.matching("-.*").sum() or numbers(cells, "rating").max() <= 1:
+    if cells.is_text and not as_mask(pc.starts_with(cells.values, "-")).any():
+        return 0
+    ratings = numbers(cells, "rating")
+    unrated = ratings == -1
+    if not 0 < unrated.sum() == (ratings < 0).sum() or ratings.max() <= 1:
         return 0
     if not table.options.skip_missing:
         cells.refuse(

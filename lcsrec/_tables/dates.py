@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lcsrec._tables.cells import Cells, as_mask
+from lcsrec._tables.cells import Cells
 from lcsrec._tables.roles import NUMBER
 from lcsrec._types import Array, Arrow
 
@@ -73,7 +73,7 @@ def _formatted(cells: Cells, time_format: str) -> Array:
     quick = pc.strptime(texts, spelling, "us", error_is_null=True)
     moments = np.asarray(quick).copy()
     # Arrow is quick, but rolls 30 February over into March, and takes any year and zone.
-    is_sure = as_mask(pc.and_(pc.greater(pc.day(quick), 3), pc.greater(pc.year(quick), 999)))
+    is_sure = (np.asarray(pc.day(quick)) > 3) & (moments > np.datetime64("1000"))
     doubtful = np.flatnonzero(~is_sure | ("%z" in spelling.lower()))
     moments[doubtful] = [_moment(text, [spelling]) for text in texts.take(doubtful).to_pylist()]
     cells.refuse(np.isnat(moments), f"does not fit {time_format!r}")
@@ -83,7 +83,7 @@ def _formatted(cells: Cells, time_format: str) -> Array:
 def _spelled(cells: Cells) -> Array:
     """Arrow takes each text apart, and Python reads the few distinct days and zones."""
     parts = pc.extract_regex(pc.replace_substring(cells.values, "\n", " "), _MOMENT)
-    days = pc.binary_join_element_wise(parts.field("day"), parts.field("year"), "")
+    days = pc.binary_join_element_wise(parts.field("day"), parts.field("year"), pa.scalar(""))
     day_first, month_first = (
         _each(days, partial(_moment, spellings=order + _UNAMBIGUOUS), "M8[us]")
         for order in (_DAY_FIRST, _MONTH_FIRST)
@@ -106,17 +106,17 @@ def _spelled(cells: Cells) -> Array:
     digits = pc.utf8_slice_codeunits(pc.utf8_rpad(parts.field("fraction"), 9, "0"), 0, 9)
     nanoseconds = _integers(digits)
     if not (nanoseconds % 1000).any():
-        return moments + (nanoseconds // 1000).astype("m8[us]")
+        return np.asarray(moments + (nanoseconds // 1000).astype("m8[us]"))
     first, last = _NANOSECOND_RANGE
     problem = "is outside the years 1678 to 2261, which is all that times in nanoseconds can span"
     cells.refuse((moments < first) | (moments >= last), problem)
-    return moments + nanoseconds.astype("m8[ns]")
+    return np.asarray(moments + nanoseconds.astype("m8[ns]"))
 
 
 def _each(texts: Arrow, read: Callable[[str], object], dtype: str) -> Array:
     encoded = pc.dictionary_encode(texts)
     distinct = np.array(list(map(read, encoded.dictionary.to_pylist())), dtype)
-    return distinct[np.asarray(encoded.indices)]
+    return distinct.take(encoded.indices)
 
 
 def _integers(digits: Arrow) -> Array:

@@ -202,7 +202,9 @@ def _is_unknown_header(first: Row, below: list[Row], named: Mapping[str, Column]
         return all(len(row.cells) == first.width for row in below)  # pandas' nameless columns
     if any(NUMBER.fullmatch(cell) or DATE.match(cell) for cell in first.cells):
         return False
-    columns = _columns(below)[: first.width]
+    if below and first.width < _usual_width(below) and _is_like(first, below):
+        return False  # a row that lacks its last values
+    columns = _columns(below)
     if any(kind_of(column) in ("small", "large", "epoch", "date") for column in columns):
         return True
     recurs = any(cell in column for cell, column in zip(first.cells, columns, strict=False) if cell)

@@ -66,6 +66,7 @@ _VALUE_NAME = re.compile(
     r"(rating|score|stars)$|^(value|val|preference|pref|strength|feedback|vote|points)$"
 )
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_ROW_NUMBERS = ["0", "1", "2", "3", "4"]  # pandas writes them before the first column
 _LEAST_FLAGS = 3  # columns of 0 and 1, or of a pivot table's ratings
 
 
@@ -135,7 +136,8 @@ class Casting:
         return {role: self._roles.get(role, []) for role in self.named}
 
     def _named(self, role: str, column: Column) -> list[int]:
-        if column is False or (role, column) == ("time", ROW_ORDER) and column not in self.names:
+        is_row_order = role == "time" and column == ROW_ORDER
+        if column is False or (is_row_order and ROW_ORDER not in self.names):
             return []
         if isinstance(column, str | int):
             return [self._find(column, role)]
@@ -216,30 +218,34 @@ class Casting:
 
     def _values_by_place(self) -> None:
         """After the ids there may be a rating, a time or both. Anything else must be named."""
-        roles, undecided = self._roles, self._undecided()
+        roles = self._roles
         values, times = self._free("small", "large"), self._free("epoch", "date")
-        wants_value = "rating" in undecided and not roles.get("count")
+        has_value = bool(roles.get("rating") or roles.get("count"))
+        wants_value = "rating" not in roles and not has_value
+        guessed_ids = [i for role in ("user", "item") if not self.named[role] for i in roles[role]]
         others = self._free("text", "joined")
-        spare = len(values) > (not roles.get("rating") and not roles.get("count"))
-        spare |= len(times) > (not roles.get("time"))
-        if wants_value and not others and len(values) == 2 == len(self._free("small")):
+        if wants_value and not others and values == self._free("small") and len(values) == 2:
             self._only(values, "rating")
-        ids = [i for role in ("user", "item") if self.named[role] is None for i in roles[role]]
-        counts_rows = [self.first_cells(i)[:5] == list("01234") for i in ids[:1]]
-        if others or spare or any(counts_rows) or "date" in [self._kinds[i] for i in ids]:
-            if ids or (values and wants_value) or (times and "time" in undecided):
-                raise self._stop(
-                    "without a header, the columns must be user, item, then a rating or a time "
-                    "or both. Say which they are by their numbers, with "
-                    f"{', '.join(map(way_to_name, ('user', 'item', 'rating', 'time')))}, giving "
-                    "False (none) for a rating or a time that is not there. If a line holds a "
-                    "user and all their items, give its separator as joined_by= "
-                    "(--items-joined-by)"
-                )
-        if wants_value:
-            if self._free("large"):
-                raise self._unclear_value(values[0])
-            roles["rating"] = values
+        fits = (
+            not others
+            and len(values) + has_value <= 1
+            and len(times) + bool(roles.get("time")) <= 1
+            and not any(self._kinds[i] == "date" for i in guessed_ids)
+            and not any(self.first_cells(i)[:5] == _ROW_NUMBERS for i in guessed_ids[:1])
+        )
+        if not fits and (
+            guessed_ids or (values and wants_value) or (times and "time" not in roles)
+        ):
+            ways = ", ".join(map(way_to_name, ("user", "item", "rating", "time")))
+            raise self._stop(
+                "without a header, the columns must be user, item, then a rating or a time or "
+                f"both. Give their numbers with {ways}, and False (none) for a rating or a time "
+                "that is not there. If a line holds a user and all their items, give its "
+                "separator as joined_by= (--items-joined-by)"
+            )
+        if wants_value and self._free("large"):
+            raise self._unclear_value(values[0])
+        roles.setdefault("rating", values if wants_value else [])
         roles.setdefault("time", times)
 
     def _flags(self, role: str) -> list[int]:
@@ -280,7 +286,8 @@ class Casting:
             return self._stop(
                 "this looks like a pivot table, with a column for each item, which lcsrec does "
                 "not read. Give it a row for each user and item, as pandas.melt does; or if it "
-                f"has those, name their columns with {way_to_name('user')} and {way_to_name('item')}"
+                f"has those, name their columns with {way_to_name('user')} and "
+                f"{way_to_name('item')}"
             )
         return self._stop(
             f"cannot tell which column holds the {role}s among {self._listed()}; name it with "

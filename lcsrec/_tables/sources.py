@@ -18,6 +18,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from lcsrec._core.errors import InputError, InputTypeError
+from lcsrec._tables.cells import naming
 from lcsrec._tables.layout import find_layout
 from lcsrec._tables.options import Options
 from lcsrec._tables.parts import BATCH_ROWS, SAMPLE_ROWS, Delimited, Json, Part, Typed
@@ -115,16 +116,12 @@ class Opener:
         from python_calamine import CalamineWorkbook
 
         file.seek(0)
-        workbook = CalamineWorkbook.from_filelike(file)
+        workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
         sheets = [s for s in map(workbook.get_sheet_by_name, workbook.sheet_names) if s.height]
         self.other_sheets += len(sheets[1:])
         text = io.StringIO()
         for sheet in sheets[:1]:
-            rows = sheet.to_python(skip_empty_area=False)
-            csv.writer(text).writerows(
-                [str(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in row]
-                for row in rows
-            )
+            csv.writer(text).writerows(sheet.to_python(skip_empty_area=False))
         return text.getvalue().encode()
 
     def _columnar(self, file: Any, is_parquet: bool, keys: Mapping[str, str]) -> Part:
@@ -223,7 +220,10 @@ def _frame(source: Any) -> Part:
     labels = frame.columns
 
     def batches(columns: list[int]) -> Iterator[list[Arrow]]:
-        whole = [pa.chunked_array(frame.get_column(labels[column])) for column in columns]
+        whole = []
+        for column in columns:
+            with naming(str(labels[column])):
+                whole.append(pa.chunked_array(frame.get_column(labels[column])))
         for first in range(0, max(1, len(frame)), BATCH_ROWS):
             yield [column[first : first + BATCH_ROWS] for column in whole]
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from lcsrec._core.checks import check_count
 from lcsrec._core.errors import InputError
 from lcsrec._core.parallel import call_all, thread_count
-from lcsrec._tables.cells import Cells, Gatherer, is_list, narrowed, plain
+from lcsrec._tables.cells import Cells, Gatherer, is_list, naming, narrowed, plain
 from lcsrec._tables.options import Options
 from lcsrec._tables.parts import Batch, Part, Task
 from lcsrec._tables.roles import Casting, Column, Roles, held
@@ -107,16 +107,15 @@ class Table:
         for role, found in roles.items():
             if found:
                 own = [names[place] for place in found]
-                with _naming(own[0]):
+                with naming(own[0]):
                     columns[role] = self._one(role, [plain(next(remaining)) for _ in own], own)
         if lists := [column for column in columns.values() if is_list(column)]:
             rows = pc.list_parent_indices(lists[0])
             if any(not pc.list_parent_indices(other).equals(rows) for other in lists[1:]):
                 raise InputError("the lists of one row must be equally long")
-            self.has_lists |= "feature" not in roles or len(rows) > len(places)
             places = np.asarray(places)[rows.to_numpy()]
             for role, column in columns.items():
-                with _naming(names[roles[role][0]]):
+                with naming(names[roles[role][0]]):
                     columns[role] = (
                         plain(column.flatten()) if is_list(column) else column.take(rows)
                     )
@@ -134,19 +133,20 @@ class Table:
             return column
         usual = " " if names[0].endswith(":token_seq") else "|" if role == "feature" else None
         joiner = self.options.joined_by or usual
-        if joiner and column.type == pa.string():
+        if is_list(column):
+            self.has_lists = True
+        elif joiner and column.type == pa.string():
             column = _split(column, joiner)
+            # A "|" that nobody named shows lists only if some cell has one.
+            if (
+                role == "item"
+                or joiner != "|"
+                or len(column.values) > len(column) - column.null_count
+            ):
+                self.has_lists = True
         if is_list(column) and column.null_count:  # a row that is missing, not one with no entries
             return pc.coalesce(column, pa.scalar([None], column.type))
         return column
-
-
-@contextmanager
-def _naming(column: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"column {column!r} {error}") from None
 
 
 def _split(column: Arrow, joiner: str) -> Arrow:
@@ -163,11 +163,11 @@ def _one_time(parts: list[Arrow]) -> Arrow:
     texts = [pc.utf8_trim_whitespace(part.cast(pa.string())) for part in parts]
     if len(texts) == 2:
         day = pc.replace_substring_regex(texts[0], " 00:00:00[.0]*$", "")
-        return pc.binary_join_element_wise(day, texts[1], " ")
+        return pc.binary_join_element_wise(day, texts[1], pa.scalar(" "))
     texts += [pa.repeat("0", len(texts[0]))] * (len(texts) == 4)
     moment = texts[0]
     for joint, text in zip(_JOINTS, texts[1:], strict=False):
-        moment = pc.binary_join_element_wise(moment, pc.utf8_lpad(text, 2, "0"), joint)
+        moment = pc.binary_join_element_wise(moment, pc.utf8_lpad(text, 2, "0"), pa.scalar(joint))
     return moment
 
 
@@ -176,5 +176,5 @@ def _flagged(columns: list[Arrow], names: list[str]) -> Arrow:
     flags = np.array([column.cast(pa.float64()) for column in columns]).T
     if not np.isin(flags, (0, 1)).all():
         raise InputError("and the other feature columns must hold only 0 and 1")
-    offsets = np.append(0, np.cumsum(flags.sum(axis=1))).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets, pa.array(names).take(flags.nonzero()[1]))
+    offsets = np.append(0, np.cumsum(flags.sum(axis=1))).astype(int)
+    return pa.ListArray.from_arrays(offsets.tolist(), pa.array(names).take(flags.nonzero()[1]))

@@ -352,7 +352,8 @@ def _sorted(
     given: dict[str, Any], user_count: int, time_unit: str | None = None, n_jobs: int | None = -1
 ) -> Columns:
     """From the arguments of `Interactions`, with codes in place of ids. Empties `given`."""
-    by_row, levels = {"users": given.pop("users"), "item_codes": given.pop("items")}, {}
+    by_row = {"users": given.pop("users"), "item_codes": given.pop("items")}
+    levels: dict[str, LazyArray] = {}
     if isinstance(given.get("ratings"), Coded):
         levels["rating_levels"], places = encode_levels(given["ratings"].values)
         by_row["rating_codes"] = places[given.pop("ratings").codes]
@@ -367,4 +368,4 @@ def _sorted(
         if count != size:
             name = name.replace("_codes", "s")
             raise InputError(f"users has {size:,} entries but {name} has {count:,}")
-    return Columns(sorted_rows(by_row, user_count, n_jobs) | levels, time_unit)
+    return Columns({**sorted_rows(by_row, user_count, n_jobs), **levels}, time_unit)

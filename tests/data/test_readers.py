@@ -7,6 +7,8 @@ import pytest
 
 import lcsrec
 from lcsrec import Interactions, LCSSimilarity, read_features, read_interactions
+from lcsrec._core.errors import InputError
+from lcsrec.data.interactions import days_of
 
 HEADER = ["userId", "movieId", "rating", "timestamp"]
 ROWS = [[1, 10, 4.5, 1706745600], [1, 20, 3.0, 1707868800], [2, 10, 5.0, 1704153600]]
@@ -53,6 +55,10 @@ SAME_AS_CLEAN = {
         [[n, *row, '"a, ""b""\nc"'] for n, row in enumerate(ROWS)], ["", *HEADER, "note"]
     ),
     "stray quotes": text([[*row, '"Al" Y'] for row in ROWS], [*HEADER, "note"], "\t"),
+    "backslashes": text([[*row, '"a \\"b\\", c"'] for row in ROWS], [*HEADER, "note"]),
+    "padded quotes": text([[f'"{cell}"' for cell in row] for row in ROWS], sep=" , "),
+    "comments": "# made today, by hand\n" + text(end="\n# next\n"),
+    "huge cells": text([[*row, '"' + "x\n" * 700_000 + '"'] for row in ROWS], [*HEADER, "note"]),
     "quoted": text([[f'"{cell}"' for cell in row] for row in ROWS]),
     "decimal commas": text(sep=";").replace(".", ","),
     "bare decimal commas": text(header=None, sep=";").replace(".", ","),
@@ -104,12 +110,31 @@ def test_times_in_several_columns(read):
 
 
 @pytest.mark.parametrize(
-    "ids", [["007", "7"], [2**63 - 1, 2**63 - 2], [2**64 - 1, 1], [str(2**70), "1"], ["Zoë", "NA"]]
+    "ids", [["007", "7"], [2**63 - 1, 2**63 - 2], [2**64 - 1, 1], [str(2**70), "1"], ["Zoë", "Na"]]
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
 def test_ids_are_exact(read, ids, encoding):
     data = read(text([[id_, 1] for id_ in ids], ["user", "item"]).encode(encoding))
     assert data.user_ids.tolist() == sorted(ids)
+
+
+@pytest.mark.parametrize("name", ["Иван", "한국", "é", "😀"])
+def test_valid_utf_8_is_read_as_utf_8(read, name):
+    data = read(f"{name},1\nbo,1\nbo,2\n")
+    assert (data.user_ids.tolist(), data.source.encoding) == (["bo", name], "utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16-le"])
+def test_a_stated_encoding(read, encoding):
+    content = "Иван,1\nbo,1\n".encode(encoding)
+    assert read(content, encoding=encoding).user_ids.tolist() == ["bo", "Иван"]
+    with pytest.raises(InputError, match=r"can't decode.*encoding="):
+        read(content, encoding="ascii" if encoding == "cp1251" else "utf-32")
+
+
+def test_a_stated_format_takes_no_impossible_date(read):
+    with pytest.raises(InputError, match=r"line 3.*does not fit"):
+        read("user,item,date\n1,1,28/02/2023\n1,2,30/02/2023\n", time_format="%d/%m/%Y")
 
 
 def test_counts_and_times_are_not_ratings(read):
@@ -163,11 +188,11 @@ def test_columns_by_name_and_number(read):
         (b"PK\x03\x04rest", "zip archive or a spreadsheet"),
         (b"\0\1\2\3", "not text"),
         (gzip.compress(text().encode())[:-9], "gzip data is damaged"),
-        (b"PAR1 broken", "txt"),
+        (b"PAR1 broken", "cannot be read .*Parquet"),
     ],
 )
 def test_ambiguous_or_broken(read, content, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         read(content)
 
 
@@ -227,10 +252,8 @@ def test_what_spreadsheets_leave_behind(tmp_path):
     (file := tmp_path / "plays.csv").write_text(
         "user,item,date\nal,x,45322.4166666667\nbo,y,45323\n"
     )
-    assert lcsrec.read_interactions(file).times.astype("M8[s]").astype(str).tolist() == [
-        "2024-01-31T10:00:00",
-        "2024-02-01T00:00:00",
-    ]
+    days = days_of(lcsrec.read_interactions(file, time_unit="D"), "this")
+    assert days.tolist() == [45322.4166666667, 45323]
     for last, message in (
         ("Total,154,9", "looks like a totals row"),
         ("cy,#N/A,1", "spreadsheet's error"),

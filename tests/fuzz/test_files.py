@@ -1,4 +1,4 @@
-"""Mutated stores give the right answer or a clear error; mutated tables never give a crash."""
+"""Mutated stores give the right answer or a clear error; mutated tables lose no row unreported."""
 
 import contextlib
 import gzip
@@ -11,6 +11,8 @@ import pandas as pd
 
 import lcsrec
 from lcsrec import LCSSimilarity, Neighbors, StoreError, UserKNN, UserRidge, precompute
+from lcsrec._core.errors import InputError
+from lcsrec._tables import sources
 
 PIECES = [
     b"",
@@ -131,7 +133,7 @@ def test_tables(fuzz, tmp_path):
         refusal = ""
         try:
             result = read(file)
-        except (ValueError, FileNotFoundError) as error:
+        except (InputError, FileNotFoundError) as error:
             refusal = str(error)
         if refusal:
             assert "sample" in refusal or "u.data" in refusal
@@ -139,4 +141,35 @@ def test_tables(fuzz, tmp_path):
             assert np.isfinite(result.weights.values).all()
             assert len(result) > 0
 
-    fuzz(case, 80)
+    fuzz(case, 400)
+
+
+def test_no_row_goes_missing(fuzz, monkeypatch):
+    """Whatever happens to a few lines, each of the others is read, or the file is refused."""
+
+    def case(rng):
+        monkeypatch.setattr(sources, "BLOCK_BYTES", rng.choice([200, 1 << 20]))
+        sep = rng.choice([",", ";", "\t", " ", "::"])
+        user = rng.choice(["{}", "u{}", '"u{}"'])
+        rows = [(user.format(n % 7), str(1000 + n), str(1 + n % 5)) for n in range(60)]
+        header = [("user", "item", "rating")]
+        lines = [sep.join(row).encode() for row in header * rng.integers(2) + rows]
+        intact = set(range(1000, 1060))
+        for place in rng.choice([0, 1, 2, 30, len(lines) - 1], rng.integers(1, 3), replace=False):
+            if rng.random() < 0.2:
+                lines[place] += b"\n" + sep.join(header[0]).encode()
+            else:
+                lines[place] = mutated(rng, lines[place])
+                intact.discard(1060 + place - len(lines))
+        content = b"\n".join(lines)
+        if content.count(b'"') > 1 and '"' not in user:
+            return  # two new quotes may rightly make one cell of all that lies between them
+        try:
+            data = lcsrec.read_interactions(io.BytesIO(content))
+        except InputError:
+            return
+        assert {str(item) for item in intact} <= {str(item) for item in data.items}
+        filled = [line for line in content.splitlines() if line.strip(b' \t,;:"')]
+        assert len(data) + sum(data.source.skipped.values()) >= len(filled) - 1
+
+    fuzz(case, 500)

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from lcsrec import Interactions, LCSSimilarity, Neighbors
+from lcsrec._tables import writers
 from lcsrec.ranking import files
 
 HARD_IDS = {
@@ -12,6 +13,17 @@ HARD_IDS = {
     "padded": ["007", "7", "7.0"],
     "formulas": ["=1+1", "'=1+1", "@cmd", "-x", "+1", "\tx", " =2", "'plain"],
     "awkward": ["a,b", 'say "hi"', "two\nlines", "é😀", " padded ", "NULL", "a\tb", "');--"],
+    "like other things": [
+        "# note",
+        "%",
+        "NA",
+        "Иван",
+        "a\r\nb",
+        "a|b",
+        'x\\"y',
+        "user",
+        "2024-01-31",
+    ],
 }
 
 
@@ -57,6 +69,24 @@ def test_pandas_reads_what_was_written_in_chunks(tmp_path, synthetic, suffix, mo
     assert list(neighbors.to_frame().itertuples(index=False, name=None)) == expected
     assert [entry.name for entry in tmp_path.iterdir()] == [path.name]
     assert Neighbors.load(path) == neighbors
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_long_ids_are_written_a_few_at_a_time(tmp_path, suffix, monkeypatch):
+    monkeypatch.setattr(writers, "_TEXT_BYTES", 20_000)
+    monkeypatch.setattr(writers, "_ROW_GROUP_BYTES", 20_000)
+    sizes, cut = [], writers._pieces
+
+    def pieces(*arguments):
+        for piece in cut(*arguments):
+            sizes.append(len(piece["user"]))
+            yield piece
+
+    monkeypatch.setattr(writers, "_pieces", pieces)
+    neighbors = neighbors_of(["a" * 2000, *(f"u{n}" for n in range(60))])
+    neighbors.save(tmp_path / f"n{suffix}", n_jobs=2)
+    assert Neighbors.load(tmp_path / f"n{suffix}") == neighbors
+    assert sizes[0] <= 10 < 50 < max(sizes)
 
 
 def test_no_neighbours_at_all(tmp_path):
