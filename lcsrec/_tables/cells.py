@@ -47,7 +47,7 @@ class Cells(NamedTuple):
         return as_mask(pc.match_substring_regex(self.values, f"^({pattern})$"))
 
     def among(self, texts: Iterable[str]) -> Array:
-        return as_mask(pc.is_in(self.values, pa.array(texts)))
+        return as_mask(pc.is_in(self.values, pa.array(list(texts))))
 
     def refuse(self, wrong: Array, problem: str) -> None:
         """Raise an error for the first row whose value is marked, if any is."""

@@ -25,7 +25,7 @@ from lcsrec._tables.roles import (
 from lcsrec._tables.table import Table
 from lcsrec._types import Array
 
-_MISSING = ["NA", "N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "<NA>", "\\N"]
+_MISSING = ["NA", "N/A", "n/a", "NULL", "null", "None", "NaN", "nan", "NaT", "<NA>", "\\N"]
 _MISSING += ["__HIVE_DEFAULT_PARTITION__"]
 _SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"]
 _DIGITS = re.compile(r"-?[0-9]+([.,]0+)?")

@@ -120,6 +120,7 @@ class Delimited(Part):
     def __init__(self, layout: Layout, blocks: Iterator[bytes], joined_by: str | None) -> None:
         self.names, self.has_header, self.skipped = layout.names, layout.has_header, layout.skipped
         self._layout, self._blocks, self._separator = layout, blocks, layout.separator
+        self._is_padded = any(f"{layout.separator} " in row.text for row in layout.sample[:1])
         self._ends_in_list = joined_by == layout.separator
 
     def first_cells(self, column: int) -> list[str]:
@@ -181,11 +182,13 @@ class Delimited(Part):
             return None
         if separator == " " and b"  " in block:
             return None
+        if self._is_padded and b'"' not in block:
+            block = block.replace(f"{separator} ".encode(), separator.encode())
         if len(separator.encode()) > 1:
             block, separator = block.replace(separator.encode(), _STAND_IN.encode()), _STAND_IN
         spare = self._all_names[len(self.names) :]  # after a trailing separator
         names = [*map(str, columns), *spare]
-        quote = '"' if len(self._separator) == 1 else False
+        quote: Any = '"' if len(self._separator) == 1 else False
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block),
             pyarrow.csv.ReadOptions(

@@ -116,8 +116,11 @@ class Opener:
         from python_calamine import CalamineWorkbook
 
         file.seek(0)
-        workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
-        sheets = [s for s in map(workbook.get_sheet_by_name, workbook.sheet_names) if s.height]
+        workbook = CalamineWorkbook.from_filelike(file)
+        named = (
+            workbook.get_sheet_by_name(n, load_merged_cells=False) for n in workbook.sheet_names
+        )
+        sheets = [sheet for sheet in named if sheet.height]
         self.other_sheets += len(sheets[1:])
         text = io.StringIO()
         for sheet in sheets[:1]:

@@ -264,3 +264,5 @@ def test_what_spreadsheets_leave_behind(tmp_path):
         assert len(lcsrec.read_interactions(file, text_ids=True)) == 3
     file.write_text("user, neighbor, rank, similarity\n1.0, 2.0, 1, 0.5\n2.0, 1.0, 1, 0.5\n")
     assert list(lcsrec.Neighbors.load(file)[1]) == [(2, 0.5)]
+    file.write_text("user, neighbor, rank, similarity\nal, bo, 1, 0.5\n")
+    assert list(lcsrec.Neighbors.load(file)["al"]) == [("bo", 0.5)]
