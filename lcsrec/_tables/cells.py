@@ -85,9 +85,10 @@ class Gatherer:
             arrays = [_filled(chunk) for chunk in chunks]
             if any(chunk.null_count for chunk in chunks):
                 self._nulls.append(start + np.flatnonzero(pa.chunked_array(chunks).is_null()))
-        if arrays:
+        if arrays and not start:
+            self._rows = np.concatenate(arrays)
+        elif arrays:
             # An array that grows in place is never copied, and leaves no freed pieces behind.
-            self._rows = self._rows if start else np.empty(0, arrays[0].dtype)
             self._rows.resize(start + sum(map(len, arrays)), refcheck=False)
             np.concatenate(arrays, out=self._rows[start:])
 

@@ -90,8 +90,6 @@ def trimmed(cells: Cells) -> Cells:
 
 def drop_missing(table: Table, roles: list[str]) -> int:
     """Refuse the rows that lack a value for one of these roles, or skip and count them."""
-    if not table.size:
-        raise InputError(table.with_name("the table has no rows"))
     missing = {}
     for role in roles:
         cells = table.cells[role] = trimmed(table.cells[role])

@@ -53,7 +53,10 @@ def write_parquet(
         for piece in _pieces(chunks, ids, _ROW_GROUP_BYTES)
     )
     first = next(tables)
-    with ParquetWriter(stream, first.schema) as writer:
+    # A dictionary of scores, and statistics of columns in no order, would only take time.
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    options: Any = {"use_dictionary": repeating, "write_statistics": first.column_names[:1]}
+    with ParquetWriter(stream, first.schema, **options) as writer:
         for table in filter(len, chain([first], tables)):
             writer.write_table(table.cast(first.schema))
 

@@ -23,7 +23,7 @@ def sorted_rows(by_row: dict[str, Array], user_count: int, n_jobs: int | None) -
     order = _pair_order(by_row.pop("users"), user_count, by_row["item_codes"], threads)
     items = _gathered(by_row.pop("item_codes"), order, threads)
     if ties := [by_row[name] for name in ("counts", "times", "rating_codes") if name in by_row]:
-        cuts = offsets.searchsorted(range(0, size, STEP)).tolist()
+        cuts = offsets.searchsorted(np.arange(0, size, STEP)).tolist()
         groups = [offsets[a : b + 1] for a, b in zip(cuts, [*cuts[1:], user_count], strict=False)]
         call_all([partial(_sort_repeats, group, items, order, ties) for group in groups], threads)
         ties.clear()
@@ -40,7 +40,7 @@ def _in_steps(task: Callable[[slice], object], size: int, threads: int) -> None:
 
 def _gathered(column: Array, order: Codes, threads: int) -> Array:
     if len(order) <= STEP:
-        return column[order]
+        return column.take(order)
     gathered = np.empty(len(order), column.dtype)
     _in_steps(lambda s: column.take(order[s], out=gathered[s], mode="clip"), len(order), threads)
     return gathered

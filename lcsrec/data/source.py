@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lcsrec._core.errors import InputError
 from lcsrec._tables.options import Options
 from lcsrec._tables.roles import ROW_ORDER, Column, held
 
@@ -51,7 +52,12 @@ def read_columns(
 
     table = Table(source, named, options, n_jobs)
     names = dict(table.columns)
-    if "user" in named:
+    if not table.size and not table.opener.is_frame:
+        raise InputError(table.with_name("the table has no rows"))
+    columns: dict[str, Any]
+    if not table.size:
+        columns, missing = {f"{role}s": [] for role in table.cells}, 0
+    elif "user" in named:
         columns, missing = convert.interaction_columns(table)
         if "times" not in columns and (
             named["time"] or (table.has_lists and named["time"] is None)

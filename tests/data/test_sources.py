@@ -172,6 +172,10 @@ def test_the_types_of_ids(column, expected):
     assert Interactions(column.to_pylist(), [1]).user_ids.tolist() == [expected]
 
 
+def test_a_frame_may_be_empty():
+    assert Interactions.from_frame(FRAME[:0]).roles == ["ratings", "times"]
+
+
 def test_missing_values_in_a_frame_change_no_id():
     frame = pl.DataFrame({"user": [2**60 + 1, None, 3], "item": [1, 2, 3], "rating": [1, 2, None]})
     data = Interactions.from_frame(frame, skip_missing=True)
