@@ -60,6 +60,11 @@ def is_missing(value: object) -> bool:
     return value == "" if isinstance(value, str) else isinstance(value, float) and value != value
 
 
+def are_inexact(floats: Array) -> Array:
+    """Which floats hold a fraction, or are so large that they may have been rounded."""
+    return np.asarray((floats != np.rint(floats)) | (abs(floats) >= 2 / np.finfo(floats.dtype).eps))
+
+
 def _plain_id(column: Coded, place: int, role: str) -> Id:
     value = column.values[place]
     value = value.item() if isinstance(value, np.generic) else value
@@ -88,7 +93,7 @@ def _integer_array(integers: list[Any], role: str) -> Array:
 def _whole_floats(column: Array, role: str) -> Array:
     if np.isnan(column).any():
         raise InputError(f"the {role} id at position {np.isnan(column).argmax()} is missing")
-    inexact = (column != np.rint(column)) | (np.abs(column) >= 2 / np.finfo(column.dtype).eps)
+    inexact = are_inexact(column)
     if inexact.any():
         raise InputError(
             f"{role} ids must be integers or text, but {column[inexact.argmax()]} is a "

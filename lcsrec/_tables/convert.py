@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcsrec._core.errors import InputError
-from lcsrec._core.ids import Coded
+from lcsrec._core.ids import Coded, are_inexact
 from lcsrec._tables.cells import Cells, as_mask
 from lcsrec._tables.dates import to_times
 from lcsrec._tables.exports import from_spreadsheet_text
@@ -113,9 +113,8 @@ def drop_missing(table: Table, roles: list[str]) -> int:
         way_out = f"name another column with {way_to_name(role)}"
     if text := cells.text(row):
         problem += f" ({text!r})"
-        way_out += f", or if that is an id pass {_AS_TEXT}" * (
-            cells.is_text and role in ("user", "item")
-        )
+        if cells.is_text and role in ("user", "item"):
+            way_out += f", or if that is an id pass {_AS_TEXT}"
     raise InputError(
         f"{problem}. Rows with a missing value: {rows.sum():,} of {len(rows):,}; {way_out}"
     )
@@ -129,29 +128,25 @@ def ids(table: Table, role: str) -> Array | Coded:
             raise cells.blame(0, f"is not an id; name another column with {way_to_name(role)}")
         values = cells.values.to_numpy()
         if pa.types.is_floating(kind):
-            is_inexact = (values != np.rint(values)) | (
-                abs(values) >= 2 / np.finfo(values.dtype).eps
+            cells.refuse(
+                are_inexact(values), "is a float that holds no exact integer, and so no id"
             )
-            cells.refuse(is_inexact, "is a float that holds no exact integer, and so no id")
             values = values.astype(np.int64)
         if not as_text:
             return np.asarray(values)
         distinct, codes = np.unique_inverse(values)
         return Coded(distinct.astype(str).tolist(), codes.astype(np.int32))
     texts = cells.values.to_pylist()
-    if not as_text:
-        _refuse_odd_ids(cells, texts, table.columns[role][0])
-    if not as_text and role == "item" and "user" in table.named and not table.has_lists:
-        spread = texts[:: len(texts) // 50 + 1]
-        lists = list(filter(_LIST.fullmatch, spread))
-        if 3 * len(lists) > len(spread):
-            cells.refuse(
-                cells.among(lists),
-                "looks like a list of items; give what joins them with joined_by= "
-                f"(--items-joined-by), or if it is one id pass {_AS_TEXT}",
-            )
-    keeps_text = as_text or table.opener.is_frame
-    return cells.coded(texts if keeps_text else as_integers_if_all(texts))
+    if as_text:
+        return cells.coded(texts)
+    if all(map(DATE.match, texts)):
+        raise cells.blame(0, f"is a date, not an id; name another column, or pass {_AS_TEXT}")
+    if role == "item" and "user" in table.named and not table.has_lists:
+        _refuse_lists(cells, texts[:: len(texts) // 50 + 1])
+    if table.opener.is_frame:
+        return cells.coded(texts)
+    _refuse_odd_ids(cells, texts, table.columns[role][0])
+    return cells.coded(as_integers_if_all(texts))
 
 
 def written_ids(table: Table) -> Array | Coded:
@@ -264,12 +259,20 @@ def _ratings(table: Table) -> Array:
     return ratings
 
 
+def _refuse_lists(cells: Cells, sample: list[str]) -> None:
+    lists = [text for text in sample if _LIST.fullmatch(text) and not _DIGITS.fullmatch(text)]
+    if 3 * len(lists) > len(sample):
+        cells.refuse(
+            cells.among(lists),
+            "looks like a list of items; give what joins them with joined_by= "
+            f"(--items-joined-by), or if it is one id pass {_AS_TEXT}",
+        )
+
+
 def _refuse_odd_ids(cells: Cells, texts: list[str], name: str) -> None:
     """What spreadsheets, totals and joined files leave among ids."""
     assert cells.codes is not None
     hint = f"remove the row, or if it is an id pass {_AS_TEXT}"
-    if all(map(DATE.match, texts)):
-        raise cells.blame(0, f"is a date, not an id; name another column, or pass {_AS_TEXT}")
     odd = list(islice(filterfalse(_DIGITS.fullmatch, texts), _MOST_ODD_IDS + 1))
     if odd and all(map(_ROUNDED.fullmatch, odd)):
         cells.refuse(cells.among(odd), "was rounded by a spreadsheet; export the ids in full")
@@ -277,7 +280,7 @@ def _refuse_odd_ids(cells: Cells, texts: list[str], name: str) -> None:
         is_marker = {"", "inf", simplified(name), *_SUMMARIES} & set(map(simplified, odd))
         if is_marker or 20 * cells.by_row(cells.among(odd)).sum() < len(cells.codes):
             cells.refuse(cells.among(odd), f"is not a number, as the other ids are; {hint}")
-    wrong = _SPREADSHEET_ERRORS + [name] * (not name.isdecimal())
+    wrong = _SPREADSHEET_ERRORS if name.isdecimal() else [name, *_SPREADSHEET_ERRORS]
     cells.refuse(cells.among(wrong), f"is a header or a spreadsheet's error; {hint}")
     last = cells.codes[-1]
     if simplified(texts[last]) in _SUMMARIES and last not in cells.codes[:-1]:

@@ -5,8 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from lcsrec._core.errors import InputError
@@ -30,9 +29,11 @@ class Row(NamedTuple):
     text: str  # of its first line
 
     def is_comment(self, usual_width: int) -> bool:
-        """A row such as "#1,7,5" is data, if it has the width of the others."""
-        is_marked = self.text.startswith(COMMENT_MARKS)
-        return is_marked and (self.text[1:2].isspace() or self.width != usual_width)
+        """A row such as "#1,7,5" or "# 1,7,5" is data, if it has the width of the others."""
+        if not self.text.startswith(COMMENT_MARKS):
+            return False
+        is_prose = self.text[1:2].isspace() and not any(map(NUMBER.fullmatch, self.cells))
+        return is_prose or self.cells[0] in COMMENT_MARKS or self.width != usual_width
 
 
 class Layout(NamedTuple):
@@ -101,8 +102,7 @@ def find_layout(
     text = "".join(lines)
     present = [separator] if separator else [s for s in _SEPARATORS if s in text] or [","]
     candidates = {candidate: _sample_rows(lines, candidate) for candidate in present}
-    fit = partial(_fit, known=known)
-    separator = max(present, key=lambda s: fit(candidates[s])) if present[1:] else present[0]
+    separator = max(present, key=lambda s: _fit(candidates[s], known) if present[1:] else 0)
     rows = candidates[separator]
     if not rows:
         raise InputError("the file is empty")
@@ -116,10 +116,11 @@ def find_layout(
     if not count:
         titles = (_is_title(row, rows[i + 1 :], usual) for i, row in enumerate(rows))
         place = next((i for i, is_title in enumerate(titles) if not is_title), 0)
-    first, *body = rows[place : place + 1] + [
-        r for r in rows[place + 1 :] if not r.is_comment(usual)
-    ]
-    if not count and not _is_unknown_header(first, body, named):
+    first, body = rows[place], [row for row in rows[place + 1 :] if not row.is_comment(usual)]
+    has_header = count > 0 or _is_unknown_header(first, body, named)
+    for row, below in pairwise(rows[: place + has_header + 1]):
+        _refuse_hidden_rows(lines[row.line - 1 : below.line - 1], separator, row.line)
+    if not has_header:
         if joined_by == separator:  # the list runs from its column to the end of the line
             listed = str(named.get("feature", named["item"]))
             usual = int(listed) if listed.isdecimal() else 2
@@ -138,6 +139,14 @@ def find_layout(
     width = max([filled_width(names), *(min(row.width, len(names)) for row in body)])
     last_line = first.line + sum(name.count("\n") for name in names)
     return Layout(separator, names[:width], True, last_line + 1, place, body)
+
+
+def _refuse_hidden_rows(lines: list[str], separator: str, line: int) -> None:
+    """A quote in a title or a header must not swallow the rows below it."""
+    if len(list(rows_of(lines, separator, quoted=False))) > 1:
+        cells = next(rows_of(lines, separator, line)).cells
+        if any("\n" in cell and separator in cell for cell in cells):
+            raise InputError(f"line {line} has a stray or unclosed quote")
 
 
 def _sample_rows(lines: list[str], separator: str) -> list[Row]:

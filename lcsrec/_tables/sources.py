@@ -56,7 +56,7 @@ class Opener:
         elif callable(getattr(source, "read", None)):
             self.name, content = str(getattr(source, "name", "the open file")), source.read()
             if isinstance(content, str):
-                yield self._text(iter([content.encode()]))
+                yield self._text(_decompressed(io.BytesIO(content.encode())))
             else:
                 yield from self._stream(io.BytesIO(content))
         else:

@@ -16,7 +16,7 @@ from lcsrec._core.errors import InputError
 from lcsrec._core.parallel import call_all, thread_count
 from lcsrec._tables.cells import Cells, Gatherer, is_list, naming, narrowed, plain
 from lcsrec._tables.options import Options
-from lcsrec._tables.parts import Batch, Part, Task
+from lcsrec._tables.parts import Batch, Part, Task, Typed
 from lcsrec._tables.roles import Casting, Column, Roles, held
 from lcsrec._tables.sources import Opener
 from lcsrec._types import Array, Arrow
@@ -67,15 +67,16 @@ class Table:
     def _naming_errors(self) -> Iterator[None]:
         try:
             yield
-        except (InputError, UnicodeError, pa.ArrowException, OverflowError, OSError) as error:
+        except InputError as error:
+            raise InputError(self.with_name(str(error))) from None
+        except UnicodeError as error:
+            way_out = "if it is text, give its encoding with encoding= (--encoding)"
+            raise InputError(self.with_name(f"{error}; {way_out}")) from None
+        except (pa.ArrowException, OverflowError, RecursionError, OSError) as error:
+            # Arrow reports a damaged file as an OSError with no number.
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise
-            cause = str(error)
-            if isinstance(error, UnicodeError):
-                cause += "; if it is text, give its encoding with encoding= (--encoding)"
-            elif not isinstance(error, InputError):
-                cause = f"the table cannot be read ({cause.strip()})"
-            raise InputError(self.with_name(cause)) from None
+            raise InputError(self.with_name(f"the table cannot be read ({error})")) from None
 
     def _gather(self, part: Part) -> None:
         """Later parts must have the columns that the first had."""
@@ -84,7 +85,7 @@ class Table:
         if not self.columns:
             self.columns = {role: [part.names[i] for i in roles[role]] for role in roles}
             self.unused = [name for i, name in enumerate(part.names) if i not in taken]
-            self.has_header, self.is_text = part.has_header, part.unit == "line"
+            self.has_header, self.is_text = part.has_header, not isinstance(part, Typed)
             self.opener.named = held(self.columns)
         self.skipped += part.skipped
         prefix = self.with_name(part.unit)
@@ -138,11 +139,8 @@ class Table:
         elif joiner and column.type == pa.string():
             column = _split(column, joiner)
             # A "|" that nobody named shows lists only if some cell has one.
-            if (
-                role == "item"
-                or joiner != "|"
-                or len(column.values) > len(column) - column.null_count
-            ):
+            has_several = len(column.values) > len(column) - column.null_count
+            if role == "item" or joiner != "|" or has_several:
                 self.has_lists = True
         if is_list(column) and column.null_count:  # a row that is missing, not one with no entries
             return pc.coalesce(column, pa.scalar([None], column.type))
@@ -164,7 +162,8 @@ def _one_time(parts: list[Arrow]) -> Arrow:
     if len(texts) == 2:
         day = pc.replace_substring_regex(texts[0], " 00:00:00[.0]*$", "")
         return pc.binary_join_element_wise(day, texts[1], pa.scalar(" "))
-    texts += [pa.repeat("0", len(texts[0]))] * (len(texts) == 4)
+    if len(texts) == 4:  # an hour needs its minutes
+        texts.append(pa.repeat("0", len(texts[0])))
     moment = texts[0]
     for joint, text in zip(_JOINTS, texts[1:], strict=False):
         moment = pc.binary_join_element_wise(moment, pc.utf8_lpad(text, 2, "0"), pa.scalar(joint))

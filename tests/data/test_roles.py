@@ -91,6 +91,7 @@ def test_a_refusal_and_its_way_out(text, message, options, rows):
         ("1,2,3\n" * 30 + "user,item,rating\n" + "4,5,6\n" * 30, "line 1 looks like data"),
         ("al,x\nbo,y,4\ncy,z,5\ndi,z,3\n", "line 1, column '3': the value is missing"),
         ("user,item\nal,x\nbo,y\ncy,z\ndi,w\nuser,item\n", "line 6.*is a header"),
+        ('a,"\n"al",1\nuser,item\nbo,2\n', "line 1 has a stray or unclosed quote"),
         ("user,Up,Heat,Jaws\n1,4,,5\n", "pivot table"),
         ("4:\n1,2,2005-01-31\n", "Netflix"),
         ('{"user": 1, "item": [{"id": 2}]}\n', "'item' holds nested records"),
@@ -113,6 +114,8 @@ def test_data_that_only_resembles_a_mistake():
     assert read("user,item,rating\n1,1,1\n1,2,-1\n").ratings.tolist() == [1, -1]
     assert read("user,item,rating\n1,1,5\n1,2,-1\n1,3,-2\n").ratings.tolist() == [5, -1, -2]
     assert read("user,item\n#1,1\nal,2\n").user_ids.tolist() == ["#1", "al"]
+    assert read("user,item\n# 1,1\nal,2\n").user_ids.tolist() == ["# 1", "al"]
+    assert read("user;item\n1,0;2,0\n").item_ids.tolist() == [2]
 
 
 def test_a_list_is_a_history_in_its_order():
