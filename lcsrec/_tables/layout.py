@@ -134,7 +134,8 @@ def find_layout(
                 "the header to the top"
             )
     names = [name for name in first.cells if name not in COMMENT_MARKS]
-    if body and all(row.width == len(names) + 1 and row.text[0] == '"' for row in body):
+    labels = {row.cells[0] for row in body if row.width == len(names) + 1 and row.text[0] == '"'}
+    if first.text[0] == '"' and 0 < len(labels) == len(body):
         names.insert(0, "")  # R gives its rows names, and that column none
     width = max([filled_width(names), *(min(row.width, len(names)) for row in body)])
     last_line = first.line + sum(name.count("\n") for name in names)

@@ -120,7 +120,7 @@ class Opener:
         named = (
             workbook.get_sheet_by_name(n, load_merged_cells=False) for n in workbook.sheet_names
         )
-        sheets = [sheet for sheet in named if sheet.height]
+        sheets = [sheet for sheet in named if sheet.width > 1]  # a cover sheet has one column
         self.other_sheets += len(sheets[1:])
         text = io.StringIO()
         for sheet in sheets[:1]:

@@ -19,7 +19,7 @@ from lcsrec._types import Array, Arrow
 
 Chunk = dict[str, Array]
 
-_TEXT_BYTES, _ROW_GROUP_BYTES = 1 << 21, 1 << 25
+_TEXT_BYTES, _ROW_GROUP_BYTES = 1 << 23, 1 << 25
 _ROW_BYTES = 40  # besides text ids
 _NEEDS_QUOTES = re.compile(r'[,\t\r\n"]|^[\s#%]|\s$')
 
@@ -95,6 +95,8 @@ def _lines(piece: Chunk, ids: Mapping[str, Arrow], separator: str) -> Array:
     for name, column in piece.items():
         if name in ids:
             texts, codes = ids[name], column
+        elif column.dtype.kind == "i" and len(column) and 0 <= column.min() <= column.max() < 1000:
+            texts, codes = pa.array(np.arange(1000)).cast(pa.string()), column  # such as ranks
         else:  # printing is slow and values repeat, so each is printed once
             encoded = pa.array(column).dictionary_encode()
             texts, codes = encoded.dictionary.cast(pa.string()), np.asarray(encoded.indices)

@@ -92,6 +92,7 @@ def test_a_refusal_and_its_way_out(text, message, options, rows):
         ("al,x\nbo,y,4\ncy,z,5\ndi,z,3\n", "line 1, column '3': the value is missing"),
         ("user,item\nal,x\nbo,y\ncy,z\ndi,w\nuser,item\n", "line 6.*is a header"),
         ('a,"\n"al",1\nuser,item\nbo,2\n', "line 1 has a stray or unclosed quote"),
+        ('"user","item"\n"al",1,5\n"al",2,4\n', "line 2 has 3 values where 2"),
         ("user,Up,Heat,Jaws\n1,4,,5\n", "pivot table"),
         ("4:\n1,2,2005-01-31\n", "Netflix"),
         ('{"user": 1, "item": [{"id": 2}]}\n', "'item' holds nested records"),

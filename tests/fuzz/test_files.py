@@ -168,8 +168,10 @@ def test_no_row_goes_missing(fuzz, monkeypatch):
             data = lcsrec.read_interactions(io.BytesIO(content))
         except InputError:
             return
-        assert {str(item) for item in intact} <= {str(item) for item in data.items}
-        filled = [line for line in content.splitlines() if line.strip(b' \t,;:"')]
+        if len(lines) == len(rows) or lines[0].startswith(f"user{sep}item".encode()):
+            # Any other header may rightly give the name "item" to another column.
+            assert {str(item) for item in intact} <= {str(item) for item in data.items}
+        filled = [line for line in lines if line.strip(b' \t\r\n,;:"')]
         assert len(data) + sum(data.source.skipped.values()) >= len(filled) - 1
 
     fuzz(case, 500)
