@@ -326,7 +326,10 @@ def check_interactions(data: object) -> Interactions:
 
 def require_times(data: Interactions, purpose: str) -> Array:
     if data.times is None:
-        raise InputError(f"{purpose} needs times, and the data has none")
+        raise InputError(
+            f"{purpose} needs times, and the data has none; when reading it, give time= "
+            "(--time-column) their column, or 'row' for the order of the rows"
+        )
     return data.times
 
 
