@@ -17,7 +17,7 @@ from timing import once
 
 from lcsrec.lcs import costs
 from lcsrec.lcs.all_pairs import indexed
-from lcsrec.lcs.index import Queries, SequenceIndex
+from lcsrec.lcs.index import EncodedIndex, Queries
 from lcsrec.lcs.scoring import Scoring
 
 _MOST_CYCLES = 1.5e9  # a longer run tells no more
@@ -25,7 +25,7 @@ _RESTRAINT = 0.3  # how strongly a rate that the shapes say little about stays w
 
 
 class Trial(NamedTuple):
-    index: SequenceIndex  # unused so far, so its estimate includes building the lists
+    index: EncodedIndex  # unused so far, so its estimate includes building the lists
     queries: Queries
     scoring: Scoring
     seconds: float
@@ -38,7 +38,7 @@ def trials(seed: int, step: int) -> Iterator[Trial]:
             index, queries = fresh()
             scoring = Scoring() if k is None else Scoring("sim2", k=k)
             if index.cost(scoring, queries) < _MOST_CYCLES:
-                run = SequenceIndex.matrix if k is None else SequenceIndex.top
+                run = EncodedIndex.matrix if k is None else EncodedIndex.top
                 times = [once(partial(run, fresh()[0], scoring, queries, 1))[0] for _ in range(3)]
                 yield Trial(index, queries, scoring, min(times))
 

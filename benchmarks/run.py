@@ -12,9 +12,10 @@ import nightly
 import report
 import scale
 import shapes
+import strings
 from timing import Result
 
-PARTS = ("peers", "pairs", "shapes", "around", "scale", "nightly", "hard")
+PARTS = ("peers", "pairs", "strings", "shapes", "around", "scale", "nightly", "hard")
 
 
 def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
@@ -47,6 +48,7 @@ def main() -> None:
     parts = {
         "peers": headline.run(options.quick, options.threads),
         "pairs": headline.pairs(options.quick),
+        "strings": strings.run(options.quick, options.threads, options.seed),
         "shapes": shapes.run(options.quick, options.seed),
         "around": around.run(options.quick),
         "scale": scale.run(options.quick, options.threads),

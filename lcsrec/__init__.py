@@ -11,8 +11,9 @@ from lcsrec._kernels import INSTRUCTION_SET
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
 from lcsrec.data.readers import read_features, read_interactions, read_titles
-from lcsrec.lcs.all_pairs import lcs_matrix, lcs_neighbors
+from lcsrec.lcs.all_pairs import lcs_distances, lcs_lengths, lcs_matrix, lcs_neighbors
 from lcsrec.lcs.pair import lcs_alignment, lcs_length
+from lcsrec.lcs.search import SequenceIndex
 from lcsrec.ranking.neighbors import Neighbors
 from lcsrec.ranking.rankings import Ranking, Rankings
 from lcsrec.recommenders.base import Recommender
@@ -46,6 +47,7 @@ __all__ = [
     "Ranking",
     "Rankings",
     "Recommender",
+    "SequenceIndex",
     "Sequences",
     "Similarity",
     "SparseRows",
@@ -60,7 +62,9 @@ __all__ = [
     "evaluate",
     "evaluation",
     "lcs_alignment",
+    "lcs_distances",
     "lcs_length",
+    "lcs_lengths",
     "lcs_matrix",
     "lcs_neighbors",
     "load_settings",

@@ -68,11 +68,11 @@ def test_the_store_has_one_door_and_no_model_uses_it():
     for inner in "manifest", "mapped", "reader", "writer", "growing":
         assert not importers_of(f"_store.{inner}")
     users = {name for name in importers_of("_store.") if not name.startswith(("precompute", "cli"))}
-    assert users == {"data.saved", "ranking.saved", "recommenders.saving"}
+    assert users == {"data.saved", "lcs.saved", "ranking.saved", "recommenders.saving"}
 
 
 def test_nothing_reaches_through_the_index():
-    assert not importers_of("lcs.postings") | importers_of("lcs.run")
+    assert not importers_of("lcs.postings") | importers_of("lcs.short") | importers_of("lcs.run")
     assert importers_of("lcs.encoding") == {"similarity.lcs", "similarity.sequences"}
 
 

@@ -35,4 +35,3 @@ cdef inline int32_t number(Numbering* table, int64_t value) noexcept nogil:
 
 cdef int open_numbering(Numbering* table, Py_ssize_t most, Arena arena) except -1
 cdef void sort_pairs(int64_t* keys, int32_t* payloads, Py_ssize_t n) noexcept nogil
-cdef Py_ssize_t copy_symbols(object sequence, int64_t* symbols, Py_ssize_t room) except -2

@@ -1,21 +1,12 @@
 """Linear passes over flat integer arrays: memory, numbering, sorting and gathering."""
 
-cimport numpy as cnp
-from cpython.list cimport PyList_GET_ITEM
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
-from libc.stdint cimport int32_t, int64_t, uint64_t, uintptr_t, INT64_MIN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t, INT64_MIN
 from libc.string cimport memcpy
 
 from lcsrec._lcs cimport highest_match, lowest_match
 
-from operator import length_hint
-
 import numpy as np
-
-cnp.import_array()
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void*)
 
 cdef enum:
     CACHE_LINE = 64
@@ -103,90 +94,6 @@ cdef void sort_pairs(int64_t* keys, int32_t* payloads, Py_ssize_t n) noexcept no
         memcpy(payloads, from_payloads, n * sizeof(int32_t))
 
 
-cdef Py_ssize_t copy_symbols(object sequence, int64_t* symbols, Py_ssize_t room) except -2:
-    """Copy a list of ints or an int64 array that fits, and return its length; otherwise -1."""
-    cdef Py_ssize_t n, i, stride
-    cdef const char* data
-    if type(sequence) is list:
-        n = len(<list>sequence)
-        if n > room:
-            return -1
-        try:
-            for i in range(n):
-                if type(<object>PyList_GET_ITEM(sequence, i)) is not int:
-                    return -1
-                symbols[i] = <object>PyList_GET_ITEM(sequence, i)
-        except OverflowError:
-            return -1
-        return n
-    if not (
-        cnp.PyArray_CheckExact(sequence)
-        and cnp.PyArray_NDIM(<cnp.ndarray>sequence) == 1
-        and cnp.PyArray_TYPE(<cnp.ndarray>sequence) == cnp.NPY_INT64
-        and cnp.PyArray_ISNOTSWAPPED(<cnp.ndarray>sequence)
-        and cnp.PyArray_DIM(<cnp.ndarray>sequence, 0) <= room
-    ):
-        return -1
-    n = cnp.PyArray_DIM(<cnp.ndarray>sequence, 0)
-    stride = cnp.PyArray_STRIDE(<cnp.ndarray>sequence, 0)
-    data = cnp.PyArray_BYTES(<cnp.ndarray>sequence)
-    if stride == sizeof(int64_t):
-        memcpy(symbols, data, n * sizeof(int64_t))
-    else:
-        for i in range(n):
-            memcpy(symbols + i, data + i * stride, sizeof(int64_t))
-    return n
-
-
-def from_list(list sequence):
-    """An int64 array, or None unless all are plain ints that fit."""
-    symbols = np.empty(len(sequence), np.int64)
-    copied = copy_symbols(sequence, <int64_t*>cnp.PyArray_DATA(symbols), len(sequence))
-    return None if copied < 0 else symbols
-
-
-cdef inline void look_ahead(list sequences, Py_ssize_t i) noexcept:
-    """Each array's header, shape and data lie apart, and each would be a cache miss."""
-    if i + 16 >= len(sequences):
-        return
-    prefetch(PyList_GET_ITEM(sequences, i + 16))
-    if cnp.PyArray_CheckExact(<object>PyList_GET_ITEM(sequences, i + 8)):
-        prefetch(cnp.PyArray_DIMS(<cnp.ndarray>PyList_GET_ITEM(sequences, i + 8)))
-        prefetch(cnp.PyArray_DATA(<cnp.ndarray>PyList_GET_ITEM(sequences, i + 8)))
-
-
-def concatenate(list sequences, convert, Py_ssize_t longest, check_sizes):
-    """The offsets and the symbols of the sequences end to end.
-
-    `convert(sequence, i)` makes an int64 array of one that is of another kind or above `longest`.
-    `check_sizes` sees all sizes before much is copied; small input is spared that pass.
-    """
-    offsets = np.zeros(len(sequences) + 1, np.int64)
-    cdef int64_t[::1] ends = offsets[1:]
-    cdef Py_ssize_t i, size = 0, n, room = 0
-    cdef int64_t* start = NULL
-    symbols = np.empty(0, np.int64)
-    for i in range(len(sequences)):
-        look_ahead(sequences, i)
-        n = copy_symbols(sequences[i], start + size, min(room - size, longest)) if room else -1
-        if n < 0:
-            if check_sizes is not None and size + length_hint(sequences[i]) > 1 << 22:
-                check_sizes(list(map(length_hint, sequences)))
-                check_sizes = None
-            converted = convert(sequences[i], i)
-            n = len(converted)
-            if size + n > room:
-                # Room that is never written costs nothing, so guess generously.
-                room = 2 * (size + n) + min((size + n) * 2 * len(sequences) // (i + 1), 1 << 22)
-                symbols, full = np.empty(room, np.int64), symbols
-                symbols[:size] = full[:size]
-                start = <int64_t*>cnp.PyArray_DATA(symbols)
-            symbols[size:size + n] = converted
-        size += n
-        ends[i] = size
-    return offsets, symbols[:size]
-
-
 def factorize(const int64_t[::1] values):
     """The distinct values, ascending, and each value's place among them as int32."""
     cdef Py_ssize_t n = values.shape[0], i
@@ -220,6 +127,30 @@ def factorize(const int64_t[::1] values):
         for i in range(n):
             code_view[i] = places[code_view[i]]
     return distinct, codes
+
+
+def factorize_bytes(const uint8_t[::1] values):
+    """As `factorize`, and then how often each distinct value occurs."""
+    cdef Py_ssize_t n = values.shape[0], i, j
+    tallies, codes = np.zeros((4, 256), np.int64), np.empty(n, np.int32)
+    cdef int64_t[:, ::1] tally_view = tallies
+    cdef int32_t[::1] code_view = codes
+    cdef int32_t places[256]
+    with nogil:
+        for i in range(n // 4):
+            for j in range(4):  # in one tally, a run of one value would wait for itself
+                tally_view[j, values[4 * i + j]] += 1
+        for i in range(n - n % 4, n):
+            tally_view[0, values[i]] += 1
+        j = 0
+        for i in range(256):
+            tally_view[0, i] += tally_view[1, i] + tally_view[2, i] + tally_view[3, i]
+            places[i] = j
+            j += tally_view[0, i] > 0
+        for i in range(n):
+            code_view[i] = places[values[i]]
+    distinct = tallies[0].nonzero()[0]
+    return distinct, codes, tallies[0][distinct]
 
 
 cdef number_values(const int64_t[::1] values, int32_t[::1] codes):
@@ -280,6 +211,29 @@ def group(const int32_t[::1] codes, Py_ssize_t size):
             view[cursors[codes[i]]] = i
             cursors[codes[i]] += 1
     return offsets, order
+
+
+def sort_by_length(const int64_t[::1] starts, const int64_t[::1] lengths, int64_t least):
+    """The starts, lengths and places of the sequences of at least that length, in its order."""
+    cdef Py_ssize_t i, count = 0, longest = 0, place
+    for i in range(lengths.shape[0]):
+        longest = max(longest, lengths[i])
+    cdef Arena arena = Arena()
+    cdef int32_t* cursors = <int32_t*>arena.zeros(longest + 1, sizeof(int32_t))
+    for i in range(lengths.shape[0]):
+        cursors[lengths[i]] += 1
+    for i in range(least, longest + 1):
+        if cursors[i]:  # most pages of a very long table are never written
+            cursors[i], count = count, count + cursors[i]
+    result = np.empty(count, np.int64), np.empty(count, np.int32), np.empty(count, np.int32)
+    cdef int64_t[::1] sorted_starts = result[0]
+    cdef int32_t[::1] sorted_lengths = result[1], ids = result[2]
+    for i in range(lengths.shape[0]):
+        if lengths[i] >= least:
+            place = cursors[lengths[i]]
+            cursors[lengths[i]] += 1
+            sorted_starts[place], sorted_lengths[place], ids[place] = starts[i], lengths[i], i
+    return result
 
 
 def sort_segments(

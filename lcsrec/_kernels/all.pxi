@@ -3,6 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cpython.pythread cimport (
     PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
@@ -14,9 +15,8 @@ from libc.stdint cimport (
 )
 from libc.string cimport memcpy, memmove, memset
 
-from lcsrec._kernels._arrays cimport (
-    Arena, Numbering, copy_symbols, number, open_numbering, place_of, sort_pairs,
-)
+from lcsrec._kernels._arrays cimport Arena, Numbering, number, open_numbering, place_of, sort_pairs
+from lcsrec._kernels._objects cimport bytes_of, copy_symbols, number_words
 from lcsrec._lcs cimport advance_rows, highest_match, lowest_match
 
 import numpy as np
@@ -32,6 +32,7 @@ include "sinks.pxi"
 include "two_row.pxi"
 include "strips.pxi"
 include "lanes.pxi"
+include "short.pxi"
 include "postings.pxi"
 include "count.pxi"
 include "sparse.pxi"
@@ -42,6 +43,7 @@ include "scoring.pxi"
 VECTOR_LANES = LANES
 LAYOUT = {
     "column_block": COLUMN_BLOCK,
+    "group_bytes": GROUP_BYTES,
     "lanes_tile": LANES_TILE,
     "most_fields": MOST_FIELDS,
     "plain_alphabet": PLAIN_ALPHABET,

@@ -12,6 +12,7 @@ cdef enum:
 
 @cython.final
 cdef class LanesKernel(Kernel):
+    cdef Py_ssize_t first_target  # those before it are another kernel's
     cdef MaskTable masks
     cdef uint32_t* rows
     cdef uint8_t* carries
@@ -52,7 +53,7 @@ cdef class LanesKernel(Kernel):
                 64, self.queries.lengths[first + size - 2]
             ):
                 size -= 1
-            tile = first + 1 if self.mirror else 0
+            tile = first + 1 if self.mirror else self.first_target
             while tile < self.targets.size:
                 end = min(tile + LANES_TILE, self.targets.size)
                 if 3 * size <= LANES + 1 and self.are_long(first, tile, end):

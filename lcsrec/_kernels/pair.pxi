@@ -17,6 +17,10 @@ cdef enum:
     TABLED_WORDS = 24
     TABLED_LIMIT = 63 * TABLED_WORDS
 
+ctypedef fused Code:
+    uint8_t
+    int32_t
+
 
 cdef inline Vector addend(Vector carry, Vector state, Vector mask) noexcept nogil:
     return ternary(carry, state, mask, 0xF8) if LANES == 8 else carry | (state & mask)
@@ -53,31 +57,46 @@ cdef Py_ssize_t direct_length(
     return length
 
 
-cdef Py_ssize_t tabled_length(
-    const uint32_t* lows, const uint32_t* widths, Py_ssize_t m, const int32_t* text, Py_ssize_t n,
-    uint64_t* table,
+cdef always_inline_void pass_words(
+    const uint64_t* table, Py_ssize_t words, const Code* text, Py_ssize_t n, Py_ssize_t* length
 ) noexcept nogil:
-    """The LCS of a pair of middling size, on plain words. `table` has a zeroed row for each code.
-
-    One vector would wait longer for its carries than these words take.
-    """
     cdef uint64_t state[TABLED_WORDS]
-    cdef Py_ssize_t words = (m - 1) // 63 + 1, w, i, j, code, length = 0
     cdef uint64_t carry, matched, total
+    cdef Py_ssize_t w, j
     for w in range(words):
         state[w] = WORD_MASK
-        for i in range(63 * w, min(m, 63 * w + 63)):
-            for code in range(lows[i], lows[i] + widths[i]):
-                table[code * words + w] |= ONE << (i - 63 * w)
     for j in range(n):
         carry = 0
         for w in range(words):
             matched = state[w] & table[text[j] * words + w]
             total = state[w] + matched + carry
             carry = total >> 63
-            state[w] = (total | (state[w] ^ matched)) & WORD_MASK
+            state[w] = total | (state[w] ^ matched)
+            if w < words - 1:  # the last word's top bit matches nothing, so it may stay set
+                state[w] &= WORD_MASK
     for w in range(words):
-        length += zeros_in(state[w])
+        length[0] += zeros_in(state[w])
+
+
+cdef inline Py_ssize_t tabled_length(
+    const uint64_t* table, Py_ssize_t words, const Code* text, Py_ssize_t n
+) noexcept nogil:
+    """The LCS of a pair of middling size. `table` has the query's masks: 63 bits a word, by code.
+
+    One vector would wait longer for its carries than these plain words take.
+    """
+    cdef Py_ssize_t length = 0
+    # Constant arguments let the compiler keep the words in registers.
+    if words == 1:
+        pass_words(table, 1, text, n, &length)
+    elif words == 2:
+        pass_words(table, 2, text, n, &length)
+    elif words == 3:
+        pass_words(table, 3, text, n, &length)
+    elif words == 4:
+        pass_words(table, 4, text, n, &length)
+    else:
+        pass_words(table, words, text, n, &length)
     return length
 
 

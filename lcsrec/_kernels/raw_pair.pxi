@@ -138,8 +138,27 @@ cdef class LanesPair:
         return lengths
 
 
-def quick_length(x, y, delta):
-    """The LCS of two short lists or int64 arrays, or None for anything else."""
+cdef uint64_t byte_masks[256 * TABLED_WORDS]  # all zero between calls, which hold the GIL
+
+
+cdef Py_ssize_t bytes_length(
+    const uint8_t* query, Py_ssize_t m, const uint8_t* text, Py_ssize_t n
+) noexcept:
+    cdef Py_ssize_t words = (m + 62) // 63, w, i
+    for w in range(words):
+        for i in range(min(63, m - 63 * w)):
+            byte_masks[query[63 * w + i] * words + w] |= ONE << i
+    cdef Py_ssize_t length = tabled_length(byte_masks, words, text, n)
+    if words > 1:
+        memset(byte_masks, 0, 256 * words * sizeof(uint64_t))
+    else:
+        for i in range(m):
+            byte_masks[query[i]] = 0
+    return length
+
+
+cdef Py_ssize_t symbols_length(x, y, uint64_t delta) except -2:
+    """-1 if the pair is too long for this, or of another kind."""
     cdef int64_t first[QUICK_LIMIT]
     cdef int64_t second[QUICK_LIMIT]
     cdef uint32_t lows[TABLED_LIMIT]
@@ -148,27 +167,48 @@ def quick_length(x, y, delta):
     cdef int64_t* query = first
     cdef int64_t* text = second
     cdef Coder coder
-    if type(delta) is not int or not 0 <= delta <= 1 << 30:
-        return None
-    cdef uint64_t reach = delta
     cdef Py_ssize_t m = copy_symbols(x, first, QUICK_LIMIT)
     cdef Py_ssize_t n = copy_symbols(y, second, QUICK_LIMIT)
+    if m < 0 and n < 0 and not delta and number_words(x, y, first, second, QUICK_LIMIT):
+        m, n = len(x), len(y)
     if m > n:
         query, m, text, n = text, n, query, m
     if not 0 < m <= TABLED_LIMIT:
-        return None
+        return -1
     cdef uint64_t* table = NULL
+    cdef Py_ssize_t words = (m + 62) // 63, w, i, code
     cdef Arena arena
     if not (
-        m <= (DIRECT_LIMIT if reach else QUICK_DIRECT_LIMIT) and n <= DIRECT_TEXT_LIMIT
-        and code_by_offset(&coder, query, m, reach, INT32_MAX - 2)
+        m <= (DIRECT_LIMIT if delta else QUICK_DIRECT_LIMIT) and n <= DIRECT_TEXT_LIMIT
+        and code_by_offset(&coder, query, m, delta, INT32_MAX - 2)
     ):
         arena = Arena()
-        if reach > 8 or not code_without_sorting(&coder, query, m, reach, 2 * m + 64, arena):
-            return None
-        table = <uint64_t*>arena.zeros(coder.alphabet * ((m - 1) // 63 + 1), sizeof(uint64_t))
+        if delta > 8 or not code_without_sorting(&coder, query, m, delta, 2 * m + 64, arena):
+            return -1
+        table = <uint64_t*>arena.zeros(coder.alphabet * words, sizeof(uint64_t))
     code_query(&coder, query, m, lows, widths)
     code_text(&coder, text, n, codes)
     if table == NULL:
         return direct_length(lows, widths, m, codes, n)
-    return tabled_length(lows, widths, m, codes, n, table)
+    for w in range(words):
+        for i in range(63 * w, min(m, 63 * w + 63)):
+            for code in range(lows[i], lows[i] + widths[i]):
+                table[code * words + w] |= ONE << (i - 63 * w)
+    return tabled_length(table, words, codes, n)
+
+
+def quick_length(x, y, delta, /):
+    """The LCS of two short texts, or lists or arrays of integers or words; otherwise None."""
+    cdef Py_ssize_t m = 0, n = 0
+    cdef int overflow = 0
+    cdef long reach = PyLong_AsLongAndOverflow(delta, &overflow) if type(delta) is int else -1
+    if not 0 <= reach <= 1 << 30:
+        return None
+    cdef const uint8_t* first = bytes_of(x, &m)
+    cdef const uint8_t* second = bytes_of(y, &n)
+    if m > n:
+        first, m, second, n = second, n, first, m
+    if first != NULL and second != NULL and not reach and m <= TABLED_LIMIT and n <= QUICK_LIMIT:
+        return bytes_length(first, m, second, n)
+    m = symbols_length(x, y, reach)
+    return None if m < 0 else m

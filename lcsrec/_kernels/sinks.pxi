@@ -82,6 +82,17 @@ cdef class Kernel:
         with nogil:
             self.compute(sink, first, stop)
 
+    def run_pairs(self, int32_t[::1] lengths, Py_ssize_t first, Py_ssize_t stop):
+        """Query i with target i alone, into lengths[id]."""
+        cdef Py_ssize_t q
+        self.pair = Pair(
+            self.alphabet, np.max(self.queries.lengths[first:stop]),
+            np.max(self.targets.lengths[first:stop]), self.poller,
+        )
+        with nogil:
+            for q in range(first, stop):
+                lengths[self.queries.ids[q]] = self.pair_length(q, q)
+
     cdef int compute(self, Sink sink, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         return 0
 
@@ -113,6 +124,10 @@ cdef class Sink:
         self, Kernel kernel, Py_ssize_t q, Py_ssize_t first, Py_ssize_t stop
     ) noexcept nogil:
         return True
+
+    cdef int64_t least_length(self, Kernel kernel, Py_ssize_t q, Py_ssize_t first) noexcept nogil:
+        """A shorter LCS with a target from `first` on is of no use, and may be understated."""
+        return 0
 
     cdef int take_bytes(
         self, Kernel kernel, Py_ssize_t q, const uint8_t* row, Py_ssize_t first, Py_ssize_t stop

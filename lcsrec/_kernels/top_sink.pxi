@@ -61,6 +61,11 @@ cdef class TopSink(Sink):
         cdef double n = min(max(m, kernel.targets.lengths[first]), kernel.targets.lengths[stop - 1])
         return normalized(self.form, min(m, n), m, n) >= self.lists[q - self.first].bar
 
+    cdef int64_t least_length(self, Kernel kernel, Py_ssize_t q, Py_ssize_t first) noexcept nogil:
+        cdef double m = kernel.queries.lengths[q], n = kernel.targets.lengths[first]
+        cdef double bar = self.lists[q - self.first].bar
+        return max(self.confidence, length_to_reach(self.form, bar, m, n))
+
     cdef int take_bytes(
         self, Kernel kernel, Py_ssize_t q, const uint8_t* row, Py_ssize_t first, Py_ssize_t stop
     ) except -1 nogil:

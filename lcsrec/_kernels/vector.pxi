@@ -44,11 +44,13 @@ cdef extern from * nogil:
     #define LANES (VECTOR_BYTES / 8)
     typedef uint64_t Vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     typedef uint32_t IntVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+    typedef uint16_t ShortVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     typedef uint8_t ByteVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     """
     ctypedef void always_inline_void "inline __attribute__((always_inline)) void"
     ctypedef uint64_t Vector
     ctypedef uint32_t IntVector
+    ctypedef uint16_t ShortVector
     ctypedef uint8_t ByteVector
     enum:
         VECTOR_BYTES

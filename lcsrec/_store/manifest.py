@@ -41,13 +41,14 @@ class Schema:
 class Manifest:
     """A part is None where it does not apply or is not known."""
 
-    kind: Literal["neighbors", "lengths", "model"]
+    kind: Literal["neighbors", "lengths", "model", "sequences"]
     users: int
     rows: int  # the users that have a list
     interactions: int | None = None
     schema: Schema | None = None
     model: Json = None  # settings
     histories: str | None = None  # the fingerprint of the data that the store holds
+    symbols: Json = None  # how those of an index's sequences match
     # What the neighbours were computed from.
     similarity: Json = None
     data: str | None = None  # a fingerprint

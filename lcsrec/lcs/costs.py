@@ -1,15 +1,20 @@
 """What each kernel would cost, in CPU cycles for each query. m is a query's length throughout."""
 
+from collections.abc import Container
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lcsrec._kernels import simd
 from lcsrec._types import Floats
-from lcsrec.lcs.encoding import KernelInput
+from lcsrec.lcs.encoding import ByLength, KernelInput
 from lcsrec.lcs.postings import popular_codes, tile_size
+from lcsrec.lcs.short import GROUP_BYTES, count_short, table_shape
 
 _LANES, _LAYOUT = simd.VECTOR_LANES, simd.LAYOUT
+_MIRRORING = "two-row", "lanes", "sparse"
+_ESTIMATING_COST = 1e6  # of all the kernels: a quicker one could not make up for finding it
 
 
 class Rates(NamedTuple):
@@ -26,8 +31,12 @@ class Rates(NamedTuple):
     lanes_filter: float = 1.3  # asking whether a symbol matches anything in a strip
     lanes_strip: float = 70  # starting one on a new target
     lanes_mask: float = 70  # building the masks, for one query symbol
-    short_symbol: float = 2.2  # queries of one word share lanes
-    short_pair: float = 2
+    packed_symbol: float = 2.2  # queries of one word share lanes
+    packed_pair: float = 2
+    short_step: float = 11.0  # a group of targets past one symbol
+    short_group: float = 70
+    short_build: float = 4  # for each target symbol
+    short_table: float = 60  # for each mask of a group
     posting_build: float = 12
     list_build: float = 3
     list_visit: float = 30
@@ -61,17 +70,27 @@ RATES = Rates()
 
 
 def cheapest(
-    inputs: KernelInput, kernel: str, k: int | None, may_mirror: bool, is_indexed: bool
+    inputs: KernelInput, kernel: str, k: int | None, may_mirror: bool, prepared: Container[str]
 ) -> Cost:
-    """The best way to run a kernel, or any kernel for "auto". `k` is None for a matrix."""
-    names = [kernel]
+    """The best way to run a kernel, or any kernel for "auto". `k` is None for a matrix.
+
+    The set-up of the `prepared` kernels is done, or will serve many calls.
+    """
+
+    def price(cost: Cost) -> float:
+        return cost.total - cost.setup if cost.kernel in prepared else cost.total
+
+    costs, names = [], [kernel]
     if kernel == "auto":
         names = ["count"] if inputs.aligned else ["count", "lanes", "sparse"]
-    ways = [(name, False) for name in names]
+        if not inputs.aligned and count_short(inputs):
+            costs.append(cost_of(inputs, "short", k, False, RATES))
+            if price(costs[0]) < _ESTIMATING_COST:
+                return costs[0]
+    costs += [cost_of(inputs, name, k, False, RATES) for name in names]
     if may_mirror and inputs.symmetric:
-        ways += [(name, True) for name in names if name != "count"]
-    costs = [cost_of(inputs, name, k, mirror, RATES) for name, mirror in ways]
-    return min(costs, key=lambda cost: cost.total - cost.setup if is_indexed else cost.total)
+        costs += [cost_of(inputs, name, k, True, RATES) for name in names if name in _MIRRORING]
+    return min(costs, key=price)
 
 
 def cost_of(inputs: KernelInput, kernel: str, k: int | None, mirror: bool, rates: Rates) -> Cost:
@@ -115,11 +134,26 @@ def _lanes(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tu
 
     fields = np.clip(63 // (m + 1), 1, _LAYOUT["most_fields"])  # short queries in one lane
     sharing = np.minimum(len(m), _LANES * fields)
-    per_symbol = np.where(words == 1, rates.short_symbol / sharing, per_symbol / busy_lanes)
-    per_pair = np.where(words == 1, rates.short_pair, per_pair / busy_lanes)
+    per_symbol = np.where(words == 1, rates.packed_symbol / sharing, per_symbol / busy_lanes)
+    per_pair = np.where(words == 1, rates.packed_pair, per_pair / busy_lanes)
     masks = rates.lanes_mask * m * (1 + pairs // _LAYOUT["lanes_tile"])
     itself = np.where(inputs.selves >= 0, (1 - kept) * words * m, 0)  # the filter drops none
     return symbols * per_symbol + pairs * per_pair + masks + itself, 0
+
+
+def _short(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tuple[Floats, float]:
+    m, (codes, starts, lengths, ids) = inputs.queries.lengths, inputs.targets
+    n = count_short(inputs)
+    # The targets above each of these lengths need that many more bytes.
+    longer = n - lengths[:n].searchsorted(np.array([8, 16, 32], np.int32), "right")
+    lane_bytes = n + int(longer @ (1, 2, 4))
+    groups = -(-lane_bytes // GROUP_BYTES)
+    costs = groups * (rates.short_step * m + rates.short_group)
+    if n < len(ids):
+        rest = ByLength(codes, starts[n:], lengths[n:], ids[n:])
+        costs += _lanes(replace(inputs, targets=rest), k, False, rates)[0]
+    _, entries = table_shape(inputs.alphabet)
+    return costs, rates.short_build * 6 * lane_bytes + rates.short_table * groups * entries
 
 
 def _postings(inputs: KernelInput, rates: Rates) -> tuple[Floats, float]:
@@ -140,7 +174,7 @@ def _sparse(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> t
     per_match = (np.cumsum(by_target) - by_target if mirror else by_target.sum()) / lengths.sum()
     # The lists are walked once more to clear the targets' bits, and positions take longer to build.
     costs = matches * per_match + (2 if k is None else 4) * overhead
-    if not inputs.distinct and (inputs.stops - inputs.lows > 1).any():  # lists must be merged
+    if not inputs.distinct and inputs.has_ranges:  # lists must be merged
         costs += rates.sparse_merge * matches * np.log2(2 + matches / inputs.queries.lengths)
     if k is None:
         costs += rates.sparse_cell * np.minimum(matches, len(lengths))
@@ -176,5 +210,11 @@ def _settling_bounds(inputs: KernelInput, k: int | None, rates: Rates) -> Floats
     return np.asarray(doubtful * (rates.exact_pair + length * per_symbol))
 
 
-_ESTIMATORS = {"two-row": _two_row, "count": _count, "lanes": _lanes, "sparse": _sparse}
+_ESTIMATORS = {
+    "two-row": _two_row,
+    "count": _count,
+    "lanes": _lanes,
+    "short": _short,
+    "sparse": _sparse,
+}
 KERNELS = ("auto", *_ESTIMATORS)

@@ -34,12 +34,17 @@ class EncodedSequences:
     """
 
     def __init__(
-        self, offsets: Integers, symbols: Integers, *, distinct: bool, aligned: bool
+        self, offsets: Integers, symbols: Array, *, distinct: bool = False, aligned: bool = False
     ) -> None:
+        """`symbols` are int64, or bytes."""
         self.offsets = offsets
-        self.lengths = np.diff(offsets)
-        check_length(int(self.lengths.max(initial=0)))
-        self.alphabet, self.codes = _arrays.factorize(symbols)
+        self.lengths = offsets[1:] - offsets[:-1]
+        if len(symbols) > LONGEST_SEQUENCE:
+            check_length(int(self.lengths.max()))
+        if symbols.dtype == np.uint8:
+            self.alphabet, self.codes, self.frequencies = _arrays.factorize_bytes(symbols)
+        else:
+            self.alphabet, self.codes = _arrays.factorize(symbols)
         self.distinct, self.aligned = distinct, aligned
 
     def __len__(self) -> int:
@@ -57,11 +62,9 @@ class EncodedSequences:
     def by_length(self, shortest: int, rows: Codes | None = None) -> ByLength:
         """All sequences, or the given ones with their places in `rows` as ids."""
         lengths = self.lengths if rows is None else self.lengths[rows]
-        distinct, ranks = _arrays.factorize(lengths)
-        offsets, ids = _arrays.group(ranks, len(distinct))
-        ids = ids[offsets[np.searchsorted(distinct, max(1, shortest))] :]
-        starts = self.offsets[ids if rows is None else rows[ids]]
-        return ByLength(self.codes, starts, lengths[ids].astype(np.int32), ids.astype(np.int32))
+        starts = self.offsets[:-1] if rows is None else self.offsets[rows]
+        least = min(max(1, shortest), LONGEST_SEQUENCE + 1)
+        return ByLength(self.codes, *_arrays.sort_by_length(starts, lengths, least))
 
 
 @dataclass(frozen=True)
@@ -78,12 +81,22 @@ class KernelInput:
     distinct: bool
     aligned: bool
     symmetric: bool  # the queries are the targets
-    reach: Floats  # by query code, the number of target symbols that it matches
+    symbols_below: Floats  # by target code, the number of target symbols with a lower one
     uses: Floats  # by query code, about how often the queries hold it
 
     @property
     def is_empty(self) -> bool:
         return not len(self.queries.ids) or not len(self.targets.ids)
+
+    @cached_property
+    def has_ranges(self) -> bool:
+        """Whether any query code matches several target codes."""
+        return bool((self.stops - self.lows > 1).any())
+
+    @cached_property
+    def reach(self) -> Floats:
+        """By query code, the number of target symbols that it matches."""
+        return self.symbols_below[self.stops] - self.symbols_below[self.lows]
 
     def per_query(self, by_code: Floats) -> Floats:
         """Roughly, for each query, the sum of a quantity over its symbols."""

@@ -1,23 +1,27 @@
 """Sequences that are encoded once, and then compared with any queries."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lcsrec._core import memory
-from lcsrec._core.parallel import Workers, check_n_jobs
-from lcsrec._core.rows import SparseRows
-from lcsrec._kernels import _arrays, _updates
+from lcsrec._core.parallel import Workers, check_interrupt, check_n_jobs, for_rows
+from lcsrec._core.rows import SparseRows, vstack
+from lcsrec._kernels import _arrays, _updates, simd
 from lcsrec._types import Array, Codes, Integers
-from lcsrec.lcs import costs, postings
+from lcsrec.lcs import costs, postings, short
 from lcsrec.lcs.encoding import ByLength, EncodedSequences, KernelInput, MatchRanges
-from lcsrec.lcs.run import KernelRun, RowSolver, open_list_bytes
+from lcsrec.lcs.run import KernelIndex, KernelRun, RowSolver, open_list_bytes
 from lcsrec.lcs.scoring import Best, Scoring, allocate_best
 
-__all__ = ["NewQueries", "Queries", "RowSolver", "SequenceIndex"]
+__all__ = ["EncodedIndex", "NewQueries", "Queries", "RowSolver"]
 
 _EMPTY_ROW_COST = 100.0  # CPU cycles
+_PAIR_COST, _CELLS_PER_CYCLE = 200, 30  # of a pair on its own
+_FIRST_DEPTH, _GROWTH = 32, 8  # of lists above a threshold, until one is no longer full
+_DEEP_ENTRIES = 1 << 22  # of longer lists, held at a time
 
 
 class NewQueries(NamedTuple):
@@ -31,10 +35,11 @@ Queries = NewQueries | Codes | None
 """New sequences, the positions of some of the index's own, or None for all of its own."""
 
 
-class SequenceIndex:
+class EncodedIndex:
     """The one way from sequences to the kernels. Several threads may use it at once.
 
-    Sequences with fewer than `shortest` symbols cannot score, and are left out of the work.
+    Sequences with fewer than `shortest` symbols cannot score, and are left out of the work. An
+    index that `is_kept` will serve many calls, so it builds whatever makes each of them quickest.
     """
 
     def __init__(
@@ -44,11 +49,14 @@ class SequenceIndex:
         *,
         shortest: int = 0,
         kernel: str = "auto",
+        is_kept: bool = False,
     ) -> None:
         self._sequences, self._match_ranges = sequences, match_ranges
         self._shortest, self._kernel = shortest, kernel
         self._targets = sequences.by_length(shortest)
-        self._symbols_below = np.concatenate([[0], np.cumsum(sequences.frequencies)])  # by code
+        self._symbols_below = np.append(0.0, sequences.frequencies).cumsum()
+        self._prepared = set(costs.KERNELS if is_kept else ())
+        self._short_index = short.NO_TABLES
         self._postings: dict[bool, postings.Postings] = {}  # with positions, or without
 
     def __len__(self) -> int:
@@ -78,6 +86,47 @@ class SequenceIndex:
         self._fill(result, inputs, scoring, n_jobs, progress)
         return result.rows()
 
+    def above(
+        self,
+        scoring: Scoring,
+        queries: Queries,
+        n_jobs: int | None,
+        progress: bool = False,
+        depth: int = _FIRST_DEPTH,
+    ) -> SparseRows:
+        """As `top`, in memory that follows the entries of at least `scoring.least`, and not k."""
+        most = min(scoring.k or 0, len(self))
+        found = self.top(replace(scoring, k=min(depth, most)), queries, n_jobs, progress).compact()
+        full = np.flatnonzero(found.sizes == depth)
+        if depth >= most or not len(full):
+            return found
+        parts, depth = [found], min(_GROWTH * depth, most)
+        for rows in np.array_split(full, min(len(full), len(full) * depth // _DEEP_ENTRIES + 1)):
+            parts.append(self.above(scoring, _some(queries, rows), n_jobs, progress, depth))
+            entries = sum(len(part.columns) for part in parts)
+            memory.require(36 * entries, "the pairs above the threshold", "raise it, or give k")
+        places = np.arange(found.height)
+        places[full] = found.height + np.arange(len(full))
+        return vstack(parts).select(places).compact()
+
+    def paired(self, queries: NewQueries, n_jobs: int | None) -> Codes:
+        """The LCS of each sequence with the query in the same place."""
+        m, n = queries.sequences.lengths, self.sizes
+        rows = np.flatnonzero((m > 0) & (n > 0)).astype(np.int32)
+        asking, asked = (
+            ByLength(side.codes, side.offsets[rows], side.lengths[rows].astype(np.int32), rows)
+            for side in (queries.sequences, self._sequences)
+        )
+        inputs = replace(self._inputs(queries, asking), targets=asked)
+        lengths = np.zeros(len(n), np.int32)
+
+        def fill(pairs: slice) -> None:
+            kernel = simd.Kernel(inputs, False, check_interrupt)
+            kernel.run_pairs(lengths, pairs.start, pairs.stop)
+
+        for_rows(fill, _PAIR_COST + m[rows] * n[rows] / _CELLS_PER_CYCLE, n_jobs)
+        return lengths
+
     def row_solver(self, scoring: Scoring, among: Codes | None = None) -> RowSolver:
         """For computing the sequences' own rows a few at a time.
 
@@ -88,7 +137,7 @@ class SequenceIndex:
             return self._row_solver(inputs, scoring)
         # The kernel that suits all sequences suits these few, where a caller's bars also prune.
         kernel = "auto" if inputs.is_empty else self._cheapest(inputs, scoring, False).kernel
-        few = SequenceIndex(
+        few = EncodedIndex(
             self._sequences.only(among), self._match_ranges, shortest=self._shortest, kernel=kernel
         )
         everyone = NewQueries(self._sequences, self._match_ranges)
@@ -101,7 +150,7 @@ class SequenceIndex:
 
     def prepare(self) -> None:
         """Build now the posting lists that small queries could not pay for."""
-        if len(self._targets.ids) and self._kernel not in ("two-row", "lanes"):
+        if len(self._targets.ids) and self._kernel in ("auto", "count", "sparse"):
             self._postings_for(self._inputs(np.empty(0, np.int32)), not self._sequences.aligned)
 
     def digests(self, identify: Callable[[Integers], tuple[Array, Array]]) -> Array:
@@ -139,7 +188,7 @@ class SequenceIndex:
             distinct=own.distinct,
             aligned=own.aligned and sequences.aligned,
             symmetric=queries is None,
-            reach=(self._symbols_below[stops] - self._symbols_below[lows]).astype(np.float64),
+            symbols_below=self._symbols_below,
             uses=sequences.frequencies * (height / max(1, len(sequences))),
         )
 
@@ -173,18 +222,35 @@ class SequenceIndex:
         return RowSolver(self._run(inputs, cost, scoring), places, row_costs)
 
     def _cheapest(self, inputs: KernelInput, scoring: Scoring, may_mirror: bool) -> costs.Cost:
-        return costs.cheapest(inputs, self._kernel, scoring.k, may_mirror, bool(self._postings))
+        return costs.cheapest(inputs, self._kernel, scoring.k, may_mirror, self._prepared)
 
     def _run(self, inputs: KernelInput, cost: costs.Cost, scoring: Scoring) -> KernelRun:
-        index: postings.CountIndex | postings.SparseIndex | None = None
+        index: KernelIndex = None
         if cost.kernel == "count":
             index = postings.count_index(inputs, self._postings_for(inputs, False))
         elif cost.kernel == "sparse":
             index = postings.sparse_index(inputs, self._postings_for(inputs, True))
+        elif cost.kernel == "short":
+            index = self._short_tables(inputs)
         return KernelRun(inputs, cost.kernel, cost.mirror, index, scoring)
 
     def _postings_for(self, inputs: KernelInput, with_positions: bool) -> postings.Postings:
         found = self._postings.get(True) or self._postings.get(with_positions)
         if found is None:
             found = self._postings[with_positions] = postings.build_postings(inputs, with_positions)
+            self._prepared |= {"count", "sparse"}
         return found
+
+    def _short_tables(self, inputs: KernelInput) -> short.ShortIndex:
+        if not short.count_short(inputs):
+            return short.NO_TABLES
+        if self._short_index is short.NO_TABLES:
+            self._short_index = short.short_index(inputs)
+            self._prepared.add("short")
+        return self._short_index
+
+
+def _some(queries: Queries, rows: Array) -> Queries:
+    if isinstance(queries, NewQueries):
+        return queries._replace(sequences=queries.sequences.only(rows))
+    return rows.astype(np.int32) if queries is None else queries[rows]

@@ -1,4 +1,4 @@
-"""The LCS of two integer sequences: its length, and the positions that it matches."""
+"""The LCS of two sequences: its length, and the positions that it matches."""
 
 from collections.abc import Sized
 from typing import Any
@@ -9,25 +9,27 @@ from lcsrec._core.checks import one_of
 from lcsrec._kernels import simd
 from lcsrec._lcs import TwoRowPair
 from lcsrec._types import Integers
+from lcsrec.lcs.collection import checked_delta, whole_part
 from lcsrec.lcs.costs import KERNELS
 from lcsrec.lcs.encoding import check_length
-from lcsrec.lcs.inputs import Symbols, as_symbols, checked_delta, sliceable
+from lcsrec.lcs.inputs import NotIntegers, Symbols, as_integers, read, sliceable
 
 _PIECE = 1 << 16  # symbols of the longer sequence held at a time
 _TABLE_CELLS = 1 << 15  # an alignment this small comes from the whole table
 
 
-def lcs_length(x: Symbols, y: Symbols, delta: int = 0, *, kernel: str = "auto") -> int:
+def lcs_length(x: Symbols, y: Symbols, delta: float = 0, *, kernel: str = "auto") -> int:
     """The length of the longest common subsequence, where symbols within `delta` match.
 
-    Extra memory follows the shorter sequence.
+    For text and integers, extra memory follows the shorter sequence.
 
     Parameters
     ----------
-    x, y : sequences of int64 integers, or text
-    delta : int
-    kernel : {"auto", "two-row", "count", "lanes", "sparse"}
-        All give the same result. For one pair, "count" and "sparse" run "lanes".
+    x, y : text, or sequences of numbers or of any hashable tokens
+    delta : number
+        Floats compare as the decimals that they print as. Tokens match only if they are equal.
+    kernel : {"auto", "two-row", "count", "lanes", "short", "sparse"}
+        All give the same result. For one pair, all but "two-row" run "lanes".
 
     Examples
     --------
@@ -35,27 +37,22 @@ def lcs_length(x: Symbols, y: Symbols, delta: int = 0, *, kernel: str = "auto") 
     3
     >>> lcs_length([15, 24, 33, 44], [25, 42, 55, 84], delta=1)
     1
+    >>> lcs_length("the cat sat".split(), "the dog sat".split())
+    2
     """
     if kernel == "auto":
         length = simd.quick_length(x, y, delta)
         if length is not None:
             return length
     one_of("kernel", kernel, KERNELS)
-    delta = checked_delta(delta)
-    (shorter, short_name), (longer, long_name) = sorted(
-        [(sliceable(x, "x"), "x"), (sliceable(y, "y"), "y")], key=lambda named: len(named[0])
-    )
-    check_length(len(shorter))
-    if not len(shorter):
-        as_symbols(longer[:_PIECE], long_name)
-        return 0
-    query, piece = as_symbols(shorter, short_name), _piece_size(shorter, longer)
-    pair = TwoRowPair(query, delta) if kernel == "two-row" else simd.LanesPair(query, delta, piece)
-    _feed(pair, longer, long_name, piece)
-    return pair.length()
+    x, y, delta = sliceable(x, "x"), sliceable(y, "y"), checked_delta(delta)
+    try:
+        return _length(x, y, whole_part(delta), kernel)
+    except NotIntegers:
+        return _length(*_as_integer_pair(x, y, delta), kernel)
 
 
-def lcs_alignment(x: Symbols, y: Symbols, delta: int = 0) -> tuple[Integers, Integers]:
+def lcs_alignment(x: Symbols, y: Symbols, delta: float = 0) -> tuple[Integers, Integers]:
     """The positions in x and in y of one longest common subsequence, in linear memory.
 
     Examples
@@ -64,14 +61,30 @@ def lcs_alignment(x: Symbols, y: Symbols, delta: int = 0) -> tuple[Integers, Int
     >>> in_x.tolist(), in_y.tolist()
     ([1, 3], [0, 2])
     """
-    check_length(max(len(sliceable(x, "x")), len(sliceable(y, "y"))))
-    in_x, in_y = _align(as_symbols(x, "x"), as_symbols(y, "y"), checked_delta(delta))
+    x, y, delta = sliceable(x, "x"), sliceable(y, "y"), checked_delta(delta)
+    in_x, in_y = _align(*_as_integer_pair(x, y, delta))
     return in_x, in_y
 
 
-def _feed(pair: "TwoRowPair | simd.LanesPair", text: Any, name: str, piece: int) -> None:
+def _as_integer_pair(x: Any, y: Any, delta: float) -> tuple[Integers, Integers, int]:
+    symbols, reach = read([x, y], "(x, y)", delta).as_integers(delta)
+    return symbols[: len(x)], symbols[len(x) :], reach
+
+
+def _length(x: Any, y: Any, delta: int, kernel: str) -> int:
+    shorter, longer = sorted([x, y], key=len)
+    check_length(len(shorter))
+    if not len(shorter):
+        return 0
+    query, piece = as_integers(shorter), _piece_size(shorter, longer)
+    pair = TwoRowPair(query, delta) if kernel == "two-row" else simd.LanesPair(query, delta, piece)
+    _feed(pair, longer, piece)
+    return pair.length()
+
+
+def _feed(pair: "TwoRowPair | simd.LanesPair", text: Any, piece: int) -> None:
     for start in range(0, len(text), piece):
-        pair.feed(as_symbols(text[start : start + piece], name))
+        pair.feed(as_integers(text[start : start + piece]))
 
 
 def _piece_size(query: Sized, text: Sized) -> int:
@@ -81,7 +94,7 @@ def _piece_size(query: Sized, text: Sized) -> int:
 def _prefix_lengths(query: Integers, text: Integers, delta: int) -> Integers:
     """The LCS of the text with each prefix of the query, the empty one first."""
     piece = _piece_size(query, text)
-    _feed(pair := simd.LanesPair(query, delta, piece), text, "y", piece)
+    _feed(pair := simd.LanesPair(query, delta, piece), text, piece)
     return pair.prefix_lengths()
 
 

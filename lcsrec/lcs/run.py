@@ -13,11 +13,15 @@ from lcsrec.lcs.costs import RATES
 from lcsrec.lcs.encoding import KernelInput
 from lcsrec.lcs.postings import CountIndex, SparseIndex
 from lcsrec.lcs.scoring import Best, Scoring
+from lcsrec.lcs.short import ShortIndex
+
+KernelIndex = CountIndex | SparseIndex | ShortIndex | None
 
 _KERNELS = {
     "two-row": simd.TwoRowKernel,
     "count": simd.CountKernel,
     "lanes": simd.LanesKernel,
+    "short": simd.ShortKernel,
     "sparse": simd.SparseKernel,
 }
 _BATCH = 8  # queries that the lanes kernel takes together
@@ -32,7 +36,7 @@ class KernelRun:
     inputs: KernelInput
     kernel: str
     mirror: bool
-    index: CountIndex | SparseIndex | None
+    index: KernelIndex
     scoring: Scoring
 
     def fill(self, result: Array | Best, costs: Floats, workers: Workers) -> None:
@@ -40,9 +44,11 @@ class KernelRun:
         most_rows = parallel.MOST_ROWS
         if isinstance(result, Best):
             most_rows = min(most_rows, _OPEN_BYTES // open_list_bytes(result))
-        blocks = cut_blocks(
-            costs, workers.count, most_rows=most_rows, multiple=_BATCH, backward=True
-        )
+        blocks = [Block(0, 1)]
+        if len(costs) > 1:
+            blocks = cut_blocks(
+                costs, workers.count, most_rows=most_rows, multiple=_BATCH, backward=True
+            )
         if not workers.share_memory:
             for block, part in workers.map(self._apart, blocks):
                 _put_rows(result, self.inputs.queries.ids[block.rows], part)

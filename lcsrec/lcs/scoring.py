@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcsrec._core import memory
-from lcsrec._core.checks import limit
+from lcsrec._core.checks import finite_number, limit, whole_number
 from lcsrec._core.rows import SparseRows
 from lcsrec._kernels import simd
 from lcsrec._types import Array, Codes, Floats
@@ -52,12 +52,19 @@ class Scoring:
         """What puts the rows of the queries from first up to stop into the result."""
         if not isinstance(result, Best):
             return simd.MatrixSink(result, *self._formula)
-        least = np.broadcast_to(np.asarray(self.least, np.float64), stop - first)
+        least = np.full(stop - first, self.least, np.float64)
         return simd.TopSink(*result, *self._formula, least, first, stop)
 
     @property
     def _formula(self) -> tuple[int, int]:
         return simd.FORMS[self.normalization or "sim1"], limit("confidence", self.confidence)
+
+
+def depth_for(k: int | None, threshold: float | None) -> tuple[int | None, float | None]:
+    """Both, checked. Without k, a list has 100 entries, or all that reach a threshold."""
+    if threshold is None:
+        return whole_number("k", 100 if k is None else k), None
+    return None if k is None else whole_number("k", k), finite_number("threshold", threshold, 0)
 
 
 def allocate_best(shape: tuple[int, int], k: int) -> Best:

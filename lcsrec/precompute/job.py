@@ -4,12 +4,13 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
 from lcsrec._core.atomic import check_file_target
-from lcsrec._core.checks import finite_number, whole_number
+from lcsrec._core.checks import whole_number
 from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._store import check_store_target
 from lcsrec._tables.exports import FILE_SUFFIXES, suffix_of
 from lcsrec._types import FilePath
 from lcsrec.data.interactions import Interactions
+from lcsrec.lcs.scoring import depth_for
 from lcsrec.precompute.run import JobRun, Keeping, Summary
 from lcsrec.similarity.lcs import LCSSimilarity
 
@@ -56,10 +57,8 @@ class Job:
         k, threshold = self.k, self.threshold
         if self.full and (k is not None or threshold is not None or self.histories):
             raise InputError("a full matrix takes no k, threshold or histories")
-        if k is None and threshold is None and not self.full:
-            k = 100
-        k = None if k is None else whole_number("k", k)
-        threshold = None if threshold is None else finite_number("threshold", threshold, 0)
+        if not self.full:
+            k, threshold = depth_for(k, threshold)
         spare = (k or 0) // 5 if self.spare is None else whole_number("spare", self.spare)
         for name, value in ("k", k), ("threshold", threshold), ("spare", spare):
             object.__setattr__(self, name, value)

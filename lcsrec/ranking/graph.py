@@ -1,6 +1,7 @@
 """Neighbours as the graph of distances that scikit-learn takes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,10 @@ from lcsrec.ranking.files import NeighborParts
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
+
+
+def as_distances(similarities: Floats, bounded: bool) -> Floats:
+    return 1 - similarities if bounded else 1 / (1 + similarities)
 
 
 def distance_graph(
@@ -39,7 +44,7 @@ def _default_distance(similarities: Floats, bounded: bool | None) -> Callable[[F
                 "pass distance=, such as lambda s: 1 - s"
             )
         bounded = similarities.max(initial=0) <= 1
-    return (lambda similarity: 1 - similarity) if bounded else (lambda length: 1 / (1 + length))
+    return partial(as_distances, bounded=bounded)
 
 
 def _padding_users(listed: SparseRows, size: int) -> SparseRows:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from lcsrec._core.checks import finite_number, one_of, whole_number
+from lcsrec._core.checks import finite_number, limit, one_of, whole_number
 from lcsrec._core.errors import InputError
 from lcsrec._core.rows import SparseRows
 from lcsrec._types import Floats, Id
@@ -14,9 +14,10 @@ from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions, check_interactions, require_times
 from lcsrec.lcs.costs import KERNELS
 from lcsrec.lcs.encoding import EncodedSequences
-from lcsrec.lcs.index import NewQueries, Queries, SequenceIndex
-from lcsrec.lcs.scoring import NORMALIZATIONS, Scoring
+from lcsrec.lcs.index import EncodedIndex, NewQueries, Queries
+from lcsrec.lcs.scoring import NORMALIZATIONS, Scoring, depth_for
 from lcsrec.ranking.neighbors import Neighbors
+from lcsrec.ranking.provenance import Provenance
 from lcsrec.similarity import sequences as steps
 from lcsrec.similarity.alignment import Alignment
 from lcsrec.similarity.base import Asking, Comparer, Search, Similarity
@@ -50,7 +51,7 @@ class LCSSimilarity(Similarity):
         Keep only this many of a user's most recent interactions, after γ.
     ties : {"row", "item"}
         How a user's equal times are ordered: as their rows came, or by item id (for baskets).
-    kernel : {"auto", "two-row", "count", "lanes", "sparse"}
+    kernel : {"auto", "two-row", "count", "lanes", "short", "sparse"}
         All give the same result.
 
     Examples
@@ -124,17 +125,27 @@ class LCSSimilarity(Similarity):
     def neighbors(
         self,
         data: Interactions,
-        k: int = 100,
+        k: int | None = None,
         n_jobs: int | None = -1,
         *,
+        threshold: float | None = None,
         users: Iterable[Id] | None = None,
         kernel: str | None = None,
         progress: bool = False,
     ) -> Neighbors:
-        """The k most similar other users of every user, or of `users`. Memory is O(users × k)."""
-        return Similarity.neighbors(
-            self._on(kernel), data, k, n_jobs, users=users, progress=progress
-        )
+        """The k most similar other users of every user, or of `users`.
+
+        With `threshold`, only similarities of at least that count. Without k, a list then holds
+        all of them, and otherwise 100. Memory follows the size of the result.
+        """
+        k, threshold = depth_for(k, threshold)
+        everyone = check_interactions(data).user_vocabulary
+        chosen, rows = (None, None) if users is None else everyone.subset(users)
+        index = self._on(kernel)._search(data).index
+        find = index.top if threshold is None else index.above
+        found = find(scoring_of(self, limit("k", k), threshold or 0), rows, n_jobs, progress)
+        provenance = Provenance(self, data, k, threshold, self.is_bounded)
+        return Neighbors(chosen, everyone, found, provenance)
 
     def search(self, data: Interactions) -> "LCSSearch":
         """An index of `data`, whose `nearest` finds the neighbours of new histories."""
@@ -187,7 +198,7 @@ class LCSSearch(Search):
     def __init__(self, similarity: LCSSimilarity, data: Interactions) -> None:
         super().__init__(similarity, data)
         self.alphabet, encoded = _encode(similarity, data, None)
-        self.index = SequenceIndex(
+        self.index = EncodedIndex(
             encoded,
             self.alphabet.match_ranges,
             shortest=similarity.confidence,

@@ -36,9 +36,10 @@ def sequences(rng):
     ]
 
 
-def top_lists(lengths, row_sizes, column_sizes, normalization, confidence, k, skip_self):
+def top_lists(lengths, row_sizes, column_sizes, normalization, confidence, k, skip_self, least=0):
     m, n = np.maximum(1, row_sizes)[:, None], np.maximum(1, column_sizes)
     scores = FORMULAS[normalization](lengths.astype(np.int64), m, n) * (lengths >= confidence)
+    scores *= scores >= least
     if skip_self:
         np.fill_diagonal(scores, 0)
     best = np.argsort(-scores, axis=1, kind="stable")[:, :k]
@@ -79,6 +80,10 @@ def test_sequences(fuzz, monkeypatch):
         confidence = pick(rng, 0, int(rng.choice(lengths.reshape(-1))) + pick(rng, 0, 1))
         sizes = [list(map(len, side)) for side in (seqs, targets)]
         expected = top_lists(lengths, *sizes, normalization, confidence, k, others is None)
+        least = pick(rng, *expected[2][:99], 0.9)
+        expected_above = top_lists(
+            lengths, *sizes, normalization, confidence, None, others is None, least
+        )
         for kernel in FAST_KERNELS:
             jobs = pick(rng, 1, 2, 3)
             assert np.array_equal(
@@ -89,10 +94,38 @@ def test_sequences(fuzz, monkeypatch):
                 lists_of(lcsrec.lcs_neighbors(seqs, k, delta, normalization, jobs, **options))
                 == expected
             )
+            above = lcsrec.lcs_neighbors(
+                seqs, None, delta, normalization, jobs, threshold=least, **options
+            )
+            assert lists_of(above) == expected_above
             assert lcsrec.lcs_length(seqs[0], targets[-1], delta, kernel=kernel) == lengths[0, -1]
         assert len(lcsrec.lcs_alignment(seqs[0], targets[-1], delta)[0]) == lengths[0, -1]
 
     fuzz(case, 25)
+
+
+def test_text_tokens_and_floats(fuzz, monkeypatch):
+    def case(rng):
+        cut_differently(rng, monkeypatch)
+        seqs = [seq % pick(rng, 200, 10**5) for seq in sequences(rng)]
+        steps, delta, form = pick(
+            rng,
+            (0, 0, lambda seq: "".join(map(chr, seq))),
+            (0, 0, lambda seq: list(map(str, seq))),
+            (3, 0.3, lambda seq: seq / 10),
+        )
+        lengths = lcsrec.lcs_matrix(seqs, None, steps, kernel="two-row")
+        seqs = list(map(form, seqs))
+        for kernel in FAST_KERNELS:
+            assert np.array_equal(lcsrec.lcs_matrix(seqs, None, delta, kernel=kernel), lengths)
+            assert np.array_equal(
+                lcsrec.lcs_matrix(seqs[:3], seqs[1:], delta, kernel=kernel), lengths[:3, 1:]
+            )
+        paired = np.fliplr(lengths).diagonal()
+        assert np.array_equal(lcsrec.lcs_lengths(seqs, seqs[::-1], delta), paired)
+        assert lcsrec.lcs_length(seqs[0], seqs[-1], delta) == paired[0]
+
+    fuzz(case, 15)
 
 
 def test_histories(fuzz, monkeypatch):

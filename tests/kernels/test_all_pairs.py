@@ -1,5 +1,3 @@
-from types import MappingProxyType
-
 import numpy as np
 import oracles
 import pandas as pd
@@ -44,7 +42,7 @@ def either_side(request, monkeypatch):
 
     def forced(problem, kernel, k, may_mirror, indexed):
         estimate = cheapest(problem, kernel, k, False, indexed)
-        possible = may_mirror and problem.symmetric and estimate.kernel != "count"
+        possible = may_mirror and problem.symmetric and estimate.kernel not in ("count", "short")
         return estimate._replace(mirror=possible and request.param)
 
     monkeypatch.setattr(costs, "cheapest", forced)
@@ -95,6 +93,16 @@ def test_equals_rapidfuzz_around_word_and_vector_widths(alphabet, kernel, either
 def test_full_batches_of_one_length(size, either_side):
     seqs = np.random.default_rng(size).integers(5, size=(70, size))
     np.testing.assert_array_equal(lcs_matrix(seqs, kernel="lanes"), peer_matrix(list(seqs)))
+
+
+@pytest.mark.parametrize("alphabet", [1, 32, 33, 300, 4096])
+def test_short_targets_in_lanes_of_every_width(alphabet):
+    rng = np.random.default_rng(alphabet)
+    sizes = [*rng.integers(1, 9, 1500), *rng.integers(1, 70, 1200)]
+    seqs = [np.arange(alphabet), *(rng.zipf(1.5, size) % alphabet for size in sizes)]
+    queries = [*seqs[::40], rng.integers(alphabet + 5, size=70_000)]
+    found = lcs_matrix(queries, seqs, kernel="short")
+    np.testing.assert_array_equal(found, peer_matrix(queries, seqs))
 
 
 @pytest.mark.parametrize("delta", [1, 25])
@@ -185,9 +193,15 @@ def test_a_matrix_that_cannot_fit_is_refused():
 @pytest.mark.parametrize(
     ("seqs", "options", "error", "message"),
     [
-        ([[1], [2.5]], {}, TypeError, r"seqs\[1\] must hold integers"),
+        ([[1], [np.inf]], {}, ValueError, "seqs holds infinity"),
+        (["ab", None], {}, TypeError, r"seqs\[1\] must be a sequence"),
+        (pl.Series([[1], None]), {}, ValueError, "missing values"),
+        (pa.array([["a", None]]), {}, ValueError, "missing values"),
+        ([["a", pd.NA]], {}, ValueError, "missing values"),
+        (pd.Series(["a", "b"], [7, 7]), {}, ValueError, "has the label 7 twice"),
+        ("abc", {}, TypeError, "put a single one in a list"),
+        ([[1]], {"threshold": -1}, ValueError, "threshold must be at least 0"),
         ([1, 2], {}, TypeError, r"seqs\[0\] must be a sequence"),
-        (np.ones((2, 2)), {}, TypeError, "must hold integers"),
         ([[1]], {"k": -1}, ValueError, "k must be at least 0"),
         ([[1]], {"normalization": "cos"}, ValueError, "'sim1'"),
         ([[1]], {"n_jobs": 0}, ValueError, "n_jobs"),
@@ -209,10 +223,10 @@ def test_every_k_around_the_sizes_at_which_a_shortlist_grows(k):
     assert best.tolist() == 2 * list(range(count - 1, count - k - 1, -1))
 
 
-@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, dict, MappingProxyType])
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_a_table_is_not_taken_for_its_column_names(make):
     for call in lcs_matrix, lcs_neighbors, lambda table: lcs_matrix([[1]], table):
-        with pytest.raises(TypeError, match=r"is a table|must be a list of sequences"):
+        with pytest.raises(TypeError, match="is a table"):
             call(make({"ab": [1, 2], "bc": [2, 3]}))
 
 
@@ -220,6 +234,7 @@ def test_a_table_is_not_taken_for_its_column_names(make):
     ("alphabet", "arrange", "kernels"),
     [
         (4, np.asarray, ["lanes"]),
+        (4, lambda symbols: symbols[:12], ["short"]),
         (10**6, np.asarray, ["count", "sparse"]),
         (10**4, np.unique, ["count"]),
     ],

@@ -1,0 +1,166 @@
+"""Symbols out of Python's own objects: texts, lists, tuples and arrays. All of it holds the GIL."""
+
+cimport numpy as cnp
+from cpython.list cimport PyList_GET_ITEM
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport Py_EQ, PyObject, PyObject_RichCompareBool
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.unicode cimport PyUnicode_READ
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from lcsrec._kernels._arrays cimport Arena, Numbering, number, open_numbering, place_of
+
+from operator import length_hint
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void*)
+
+
+cdef Py_ssize_t copy_symbols(object sequence, int64_t* symbols, Py_ssize_t room) except -2:
+    """Copy a text, a list of ints or an int64 array that fits, and return its length; else -1."""
+    cdef Py_ssize_t n = 0, i
+    cdef PyObject** items
+    cdef int overflow = 0, kind
+    if type(sequence) is list or type(sequence) is tuple:
+        n, items = len(sequence), PySequence_Fast_ITEMS(sequence)
+        for i in range(n):
+            if n > room or overflow or type(<object>items[i]) is not int:
+                return -1
+            symbols[i] = PyLong_AsLongLongAndOverflow(<object>items[i], &overflow)
+        return -1 if overflow else n
+    if cnp.PyArray_CheckExact(sequence):
+        return copy_array(<cnp.ndarray>sequence, symbols, room)
+    cdef const void* data = bytes_of(sequence, &n)
+    kind = 1
+    if data == NULL and type(sequence) is str:
+        data, kind, n = PyUnicode_DATA(sequence), PyUnicode_KIND(sequence), len(sequence)
+    if data == NULL or n > room:
+        return -1
+    for i in range(n):
+        symbols[i] = PyUnicode_READ(kind, <void*>data, i)
+    return n
+
+
+cdef Py_ssize_t copy_array(cnp.ndarray array, int64_t* symbols, Py_ssize_t room) noexcept:
+    if not (
+        cnp.PyArray_NDIM(array) == 1
+        and cnp.PyArray_TYPE(array) == cnp.NPY_INT64
+        and cnp.PyArray_ISNOTSWAPPED(array)
+        and cnp.PyArray_DIM(array, 0) <= room
+    ):
+        return -1
+    cdef Py_ssize_t n = cnp.PyArray_DIM(array, 0), stride = cnp.PyArray_STRIDE(array, 0), i
+    cdef const char* data = cnp.PyArray_BYTES(array)
+    if stride == sizeof(int64_t):
+        memcpy(symbols, data, n * sizeof(int64_t))
+    else:
+        for i in range(n):
+            memcpy(symbols + i, data + i * stride, sizeof(int64_t))
+    return n
+
+
+cdef inline bint is_short_list(sequence, Py_ssize_t room) except -1:
+    return (type(sequence) is list or type(sequence) is tuple) and len(sequence) <= room
+
+
+cdef inline int64_t free_key(Numbering* table, PyObject** words, word) except? -1:
+    """The key under which the table holds this word, or could. Unequal words may share a hash."""
+    cdef int64_t key = hash(word)
+    cdef Py_ssize_t found = table.numbers[place_of(table, key)]
+    while found and not PyObject_RichCompareBool(<object>words[found], word, Py_EQ):
+        key = <uint64_t>key + 1
+        found = table.numbers[place_of(table, key)]
+    return key
+
+
+cdef bint number_words(x, y, int64_t* first, int64_t* second, Py_ssize_t room) except -1:
+    """Number two lists of texts alike, with 0 for what x lacks. False if they are not that."""
+    if not (is_short_list(x, room) and is_short_list(y, room)):
+        return False
+    cdef Numbering table
+    cdef Arena arena = Arena()
+    cdef PyObject** words = <PyObject**>arena.empty(len(x) + 1, sizeof(PyObject*))
+    cdef PyObject** items = PySequence_Fast_ITEMS(x)
+    cdef Py_ssize_t i
+    open_numbering(&table, len(x) + 1, arena)
+    for i in range(len(x)):
+        if type(<object>items[i]) is not str:
+            return False
+        first[i] = number(&table, free_key(&table, words, <object>items[i]))
+        words[first[i]] = items[i]
+    items = PySequence_Fast_ITEMS(y)
+    for i in range(len(y)):
+        if type(<object>items[i]) is not str:
+            return False
+        second[i] = table.numbers[place_of(&table, free_key(&table, words, <object>items[i]))]
+    return True
+
+
+def join_bytes(list sequences, Py_ssize_t most):
+    """The offsets and the bytes of what `bytes_of` takes; None for others, or above `most`."""
+    offsets = np.zeros(len(sequences) + 1, np.int64)
+    cdef int64_t[::1] bounds = offsets
+    cdef Py_ssize_t i, n = 0
+    for i in range(len(sequences)):
+        if bytes_of(sequences[i], &n) == NULL or bounds[i] + n > most:
+            return None
+        bounds[i + 1] = bounds[i] + n
+    joined = np.empty(bounds[len(sequences)], np.uint8)
+    cdef uint8_t* start = <uint8_t*>cnp.PyArray_DATA(joined)
+    for i in range(len(sequences)):
+        memcpy(start + bounds[i], bytes_of(sequences[i], &n), bounds[i + 1] - bounds[i])
+    return offsets, joined
+
+
+def from_list(list sequence):
+    """An int64 array, or None unless all are plain ints that fit."""
+    symbols = np.empty(len(sequence), np.int64)
+    copied = copy_symbols(sequence, <int64_t*>cnp.PyArray_DATA(symbols), len(sequence))
+    return None if copied < 0 else symbols
+
+
+cdef inline void look_ahead(list sequences, Py_ssize_t i) noexcept:
+    """Each array's header, shape and data lie apart, and each would be a cache miss."""
+    if i + 16 >= len(sequences):
+        return
+    prefetch(PyList_GET_ITEM(sequences, i + 16))
+    if cnp.PyArray_CheckExact(<object>PyList_GET_ITEM(sequences, i + 8)):
+        prefetch(cnp.PyArray_DIMS(<cnp.ndarray>PyList_GET_ITEM(sequences, i + 8)))
+        prefetch(cnp.PyArray_DATA(<cnp.ndarray>PyList_GET_ITEM(sequences, i + 8)))
+
+
+def concatenate(list sequences, convert, Py_ssize_t longest, check_sizes):
+    """The offsets and the symbols of the sequences end to end.
+
+    `convert(sequence, i)` makes an int64 array of one that is of another kind or above `longest`.
+    `check_sizes` sees all sizes before much is copied; small input is spared that pass.
+    """
+    offsets = np.zeros(len(sequences) + 1, np.int64)
+    cdef int64_t[::1] ends = offsets[1:]
+    cdef Py_ssize_t i, size = 0, n, room = 0
+    cdef int64_t* start = NULL
+    symbols = np.empty(0, np.int64)
+    for i in range(len(sequences)):
+        look_ahead(sequences, i)
+        n = copy_symbols(sequences[i], start + size, min(room - size, longest)) if room else -1
+        if n < 0:
+            if check_sizes is not None and size + length_hint(sequences[i]) > 1 << 22:
+                check_sizes(list(map(length_hint, sequences)))
+                check_sizes = None
+            converted = convert(sequences[i], i)
+            n = len(converted)
+            if size + n > room:
+                # Room that is never written costs nothing, so guess generously.
+                room = 2 * (size + n) + min((size + n) * 2 * len(sequences) // (i + 1), 1 << 22)
+                symbols, full = np.empty(room, np.int64), symbols
+                symbols[:size] = full[:size]
+                start = <int64_t*>cnp.PyArray_DATA(symbols)
+            symbols[size:size + n] = converted
+        size += n
+        ends[i] = size
+    return offsets, symbols[:size]

@@ -1,0 +1,50 @@
+"""The tables of masks that the short kernel reads."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lcsrec._core import memory
+from lcsrec._kernels import simd
+from lcsrec._types import Array, Integers
+from lcsrec.lcs.encoding import KernelInput
+
+LONGEST_SHORT = 64  # symbols
+GROUP_BYTES = simd.LAYOUT["group_bytes"]
+_ONE_DIGIT, _TWO_DIGITS = 32, 64 * 64  # the largest alphabets
+
+
+class ShortIndex(NamedTuple):
+    bounds: Integers  # of the groups of targets
+    base: int  # of a code's digits
+    entries: int  # masks in a group's table
+    tables: Array
+
+
+NO_TABLES = ShortIndex(np.zeros(1, np.int64), 1, 1, np.empty(0, np.uint8))
+
+
+def count_short(inputs: KernelInput) -> int:
+    """How many targets the kernel can take. It leaves the rest to the lanes kernel."""
+    if inputs.alphabet > _TWO_DIGITS or inputs.has_ranges:
+        return 0
+    # As int32, or NumPy would convert all the lengths.
+    return int(inputs.targets.lengths.searchsorted(np.int32(LONGEST_SHORT), "right"))
+
+
+def table_shape(alphabet: int) -> tuple[int, int]:
+    """The base of a code's digits, and the masks in a table."""
+    if alphabet <= _ONE_DIGIT:
+        return alphabet, alphabet
+    base = math.isqrt(alphabet - 1) + 1
+    return base, base + -(-alphabet // base)
+
+
+def short_index(inputs: KernelInput) -> ShortIndex:
+    bounds = simd.short_groups(inputs.targets.lengths[: count_short(inputs)])
+    base, entries = table_shape(inputs.alphabet)
+    if not memory.fits(2 * len(bounds) * entries * GROUP_BYTES):
+        return NO_TABLES  # they only add speed
+    tables = simd.build_short_tables(inputs.targets, bounds, base, entries)
+    return ShortIndex(bounds, base, entries, tables)
