@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from lcsrec._core.checks import finite_number, one_of, whole_number
 from lcsrec._core.errors import InputError
@@ -85,9 +86,10 @@ class LCSTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def _sequences(self, X: Any, reset: bool) -> Any:
         """A matrix is checked as scikit-learn does. Labels go, since rows count by position."""
-        if isinstance(X, list | tuple | Mapping):
-            return list(X.values() if isinstance(X, Mapping) else X)
-        cells = np.asarray(X)
-        if cells.ndim == 1 and cells.dtype.kind in "OSTU":
-            return cells
+        if not issparse(X):
+            if isinstance(X, list | tuple | Mapping):
+                return list(X.values() if isinstance(X, Mapping) else X)
+            cells = np.asarray(X)
+            if cells.ndim == 1 and cells.dtype.kind in "OSTU":
+                return cells
         return validate_data(self, X, reset=reset, dtype=None)
