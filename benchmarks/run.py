@@ -13,9 +13,10 @@ import reading
 import report
 import scale
 import shapes
+import strings
 from timing import Result
 
-PARTS = ("peers", "pairs", "shapes", "reading", "around", "scale", "nightly", "hard")
+PARTS = ("peers", "pairs", "strings", "shapes", "reading", "around", "scale", "nightly", "hard")
 
 
 def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
@@ -48,6 +49,7 @@ def main() -> None:
     parts = {
         "peers": headline.run(options.quick, options.threads),
         "pairs": headline.pairs(options.quick),
+        "strings": strings.run(options.quick, options.threads, options.seed),
         "shapes": shapes.run(options.quick, options.seed),
         "reading": reading.run(options.quick, options.threads),
         "around": around.run(options.quick),
