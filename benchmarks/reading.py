@@ -86,9 +86,8 @@ def _timings(folder: Path, rows: int, threads: int) -> list[Result]:
                 }
             best = min(firsts, key=firsts.__getitem__)
             turns = [(seconds, firsts[best])]
-            turns += [(once(ours)[0], once(peers[best])[0]) for _ in range(14 if rows < 1e6 else 1)]
-            pick = statistics.median if rows < 1e6 else min
-            seconds, peer_seconds = map(pick, zip(*turns, strict=True))
+            turns += [(once(ours)[0], once(peers[best])[0]) for _ in range(14 if rows < 1e6 else 2)]
+            seconds, peer_seconds = map(statistics.median, zip(*turns, strict=True))
             label = f"{work}, {kind} ids, {rows:,} rows"
             results.append(
                 Result(SECTION, label, seconds, threads, best, peer_seconds, LEAST_RATIO)

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from lcsrec._core.decimals import encode_levels
 from lcsrec._core.numeric import sort_keys
 from lcsrec._core.rows import SparseRows, offsets_of_kept, owners
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Floats, Integers, LazyArray
-from lcsrec.data.ratings import encode_levels
 
 BY_ROW = ("item_codes", "rating_codes", "times", "counts", "row_numbers", "rated_counts")
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lcsrec._core.checks import check_count, one_of
+from lcsrec._core.decimals import encode_levels
 from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._core.ids import Coded
 from lcsrec._core.rows import LazyRows, SparseRows, offsets_of_kept, owners
@@ -17,7 +18,6 @@ from lcsrec._tables.options import Options
 from lcsrec._tables.roles import Column
 from lcsrec._types import Array, Codes, Floats, Id, Integers, LazyArray, Sparse
 from lcsrec.data.columns import Columns
-from lcsrec.data.ratings import encode_levels
 from lcsrec.data.sorting import sorted_rows
 from lcsrec.data.source import Source, read_columns
 from lcsrec.data.sparse import sparse_entries

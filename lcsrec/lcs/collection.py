@@ -8,15 +8,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from lcsrec._core.checks import finite_number, whole_number
+from lcsrec._core.decimals import as_integers, levels_within
 from lcsrec._core.errors import InputError
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Floats, Integers
-from lcsrec.data.ratings import as_integers, levels_within
 from lcsrec.lcs.encoding import EncodedSequences, MatchRanges
 from lcsrec.lcs.index import NewQueries
 
 WIDEST = 2**64 - 1  # any two int64 are this close
-_EXACT = 2**53  # the largest integer up to which floats hold them all
+EXACT = 2**53  # the largest integer up to which floats hold them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ def whole_part(delta: float) -> int:
 
 
 def exact_floats(integers: Array) -> Floats:
-    if len(integers) and not -_EXACT <= integers.min() <= integers.max() <= _EXACT:
+    if len(integers) and not -EXACT <= integers.min() <= integers.max() <= EXACT:
         raise InputError("an integer beyond 2**53 cannot be compared exactly with floats")
     return integers.astype(np.float64)
 

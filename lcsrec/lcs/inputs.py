@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from lcsrec._core.checks import MOST_ENTRIES, check_count
+from lcsrec._core.decimals import encode_levels
 from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._kernels import _arrays, _objects
 from lcsrec._types import Array, Codes, Integers
-from lcsrec.data.ratings import encode_levels
-from lcsrec.lcs.collection import Collection, exact_floats, whole_part
+from lcsrec.lcs.collection import EXACT, Collection, exact_floats, whole_part
 from lcsrec.lcs.encoding import LONGEST_SEQUENCE, EncodedSequences, check_length
 
 Symbols = Sequence[Hashable] | Array
@@ -196,8 +196,7 @@ def _of_tokens(offsets: Integers, tokens: list[Any], codes: Codes, name: str) ->
     kinds = set(map(type, tokens))
     if kinds - {str} and any(map(_is_missing, tokens)):
         raise _missing(name)
-    has_floats = any(issubclass(kind, float | np.floating) for kind in kinds)
-    if not has_floats or not all(issubclass(kind, _NUMBERS) for kind in kinds):
+    if not _are_real_numbers(tokens, kinds):
         return Collection(EncodedSequences(offsets, codes.astype(np.int64)), tokens=tokens)
     if kinds != {float}:
         exact_floats(np.array([one for one in tokens if isinstance(one, numbers.Integral)], object))
@@ -206,6 +205,14 @@ def _of_tokens(offsets: Integers, tokens: list[Any], codes: Codes, name: str) ->
     _check_finite(values := np.array(tokens), name)
     levels, places = encode_levels(values)
     return Collection(EncodedSequences(offsets, places[codes].astype(np.int64)), levels)
+
+
+def _are_real_numbers(tokens: list[Any], kinds: set[type]) -> bool:
+    if not all(issubclass(kind, _NUMBERS) for kind in kinds):
+        return False
+    # A float such as 2.0 may hide behind the integer that it equals.
+    has_floats = not all(issubclass(kind, numbers.Integral) for kind in kinds)
+    return has_floats or all(abs(int(token)) <= EXACT for token in tokens)
 
 
 def _is_missing(token: Any) -> bool:

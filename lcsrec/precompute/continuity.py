@@ -10,6 +10,7 @@ from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions, assemble
 from lcsrec.data.saved import open_histories, schema_of
 from lcsrec.data.source import Source, options_to_read_alike
+from lcsrec.data.times import unit_of
 from lcsrec.ranking.saved import open_provenance
 from lcsrec.similarity.lcs import LCSSimilarity
 
@@ -30,7 +31,7 @@ def continued(store: Store, data: Interactions) -> tuple[Interactions, Schema]:
     """The data, converted as the store's was, and the schema to keep. Other data is refused."""
     stored = store.manifest.schema
     if stored is None and store.manifest.histories:
-        stored = schema_of(open_histories(store))
+        stored = _schema_in_version_1(open_histories(store))
     if stored is None:  # all that it shows is the kind of its users' ids
         stored = replace(schema_of(data), text_users=store.ids("users", "user").is_text)
     if stored.rated_counts and data.roles != stored.roles and "counts" in data.roles:
@@ -75,6 +76,12 @@ def check_size(store: Store, data: Interactions) -> None:
             "all the data, not just new rows; if the rest is really gone, pass shrink=True "
             "(--shrink)"
         )
+
+
+def _schema_in_version_1(histories: Interactions) -> Schema:
+    """Small times count seconds only where they always did. Others may be a spreadsheet's days."""
+    were_dates = histories.times is not None and unit_of(histories.times, None) is not None
+    return replace(schema_of(histories), time_unit=None if were_dates else "epoch")
 
 
 def _check_kind(subject: str, role: str, was_text: bool, is_text: bool) -> None:

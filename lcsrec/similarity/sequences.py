@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lcsrec._core.checks import as_column, check_count, limit
+from lcsrec._core.decimals import at_least_mean, levels_within
 from lcsrec._core.errors import InputError
 from lcsrec._core.numeric import sort_keys
 from lcsrec._core.rows import SparseRows, offsets_of_kept
@@ -17,7 +18,6 @@ from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Codes, Floats, Id, Integers
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
-from lcsrec.data.ratings import at_least_mean, levels_within
 from lcsrec.data.values import number_column
 from lcsrec.lcs.encoding import check_length
 

@@ -77,6 +77,10 @@ def test_a_float_between_two_sorted_integers_counts_once():
     assert_every_function([[1.5]], [[1, 2]], within(0.5), 0.5)
 
 
+def test_floats_that_equal_earlier_integers():
+    assert_every_function([[1]], [[0], [0.0]], within(1), 1)
+
+
 def test_single_precision_keeps_its_decimals():
     single, double = np.array([4.2, 0.3], np.float32), np.array([4.3, 0.4])
     assert lcs_length(single, double, 0.1) == 2

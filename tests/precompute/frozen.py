@@ -46,6 +46,7 @@ def write(folder):
     for suffix in "csv", "parquet", "npz":
         neighbors.save(folder / f"neighbors.{suffix}")
     expected["neighbors"] = {user: list(ranking) for user, ranking in neighbors.items()}
+    lcsrec.SequenceIndex({"x": ["a", (1, "b"), "c"], "y": [(1, "b"), "c"]}).save(folder / "index")
     (folder / "answers.json").write_text(json.dumps(expected) + "\n")
 
 

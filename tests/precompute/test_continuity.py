@@ -4,13 +4,14 @@ import os
 import shutil
 from pathlib import Path
 
+import frozen
 import numpy as np
 import pandas as pd
 import pytest
 
 import lcsrec
 from lcsrec import InputError, Interactions, LCSSimilarity, Neighbors, UserKNN, precompute
-from lcsrec.precompute import Job
+from lcsrec.precompute import Job, continuity
 
 VERSION_1 = Path(__file__).with_name("version-1")
 
@@ -95,6 +96,14 @@ def test_other_roles_or_kinds_of_id_are_refused(tmp_path, files_of, stored, chan
     with pytest.raises(InputError, match=message):
         precompute.update(store, Interactions(**columns | change))
     assert files_of(store) == before
+
+
+def test_small_times_are_seconds_only_where_version_1_took_them_so(tmp_path):
+    store = shutil.copytree(VERSION_1 / "timed", tmp_path / "store")
+    precompute.update(store, Interactions(frozen.USERS, frozen.ITEMS, times=frozen.TIMES))
+    assert precompute.describe(store)["schema"]["time_unit"] == "epoch"
+    dated = Interactions([1], [1], times=["2024-01-31"])
+    assert continuity._schema_in_version_1(dated).time_unit is None
 
 
 def test_a_store_that_cannot_serve_replaces_nothing(synthetic, tmp_path, files_of):

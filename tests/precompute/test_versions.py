@@ -46,6 +46,11 @@ def test_settings_and_exported_neighbours(folder):
         assert {user: list(ranking) for user, ranking in neighbors.items()} == lists
 
 
+def test_an_index_of_sequences():
+    index = lcsrec.SequenceIndex.load(Path(__file__).with_name("version-2") / "index")
+    assert list(index.search([["a", (1, "b")]], normalization="sim1")[0]) == [("x", 2), ("y", 1)]
+
+
 @pytest.mark.parametrize("name", ["timed", "threshold"])
 def test_an_update_keeps_the_order_of_equal_times(folder, tmp_path, name):
     before = UserKNN.load(folder / name).neighbors

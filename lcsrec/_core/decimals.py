@@ -1,4 +1,4 @@
-"""Ratings compared as the decimals that people wrote, so that 4.3 − 4.2 is exactly 0.1.
+"""Numbers compared as the decimals that people wrote, so that 4.3 − 4.2 is exactly 0.1.
 
 Floats decide wherever they leave no doubt, and exact integers decide the rest.
 """
