@@ -175,7 +175,7 @@ def _fold(
         found = _rating_errors(_predictions(model, test_set), test_set)
         for name in errors:
             means[name], values[name] = found[name]
-    skips_seen = isinstance(model, Recommender) and not model.repeat
+    skips_seen = isinstance(model, Recommender) and not model.repeats
     return Fold(test_set, listing, means, values, seconds, skips_seen)
 
 

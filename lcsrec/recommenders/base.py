@@ -112,6 +112,11 @@ class Recommender(Settings, ABC):
         self._require_fit()
         return self._state
 
+    @property
+    def repeats(self) -> bool:
+        """Whether lists may hold items that the user has. A model may decide that by fitting."""
+        return self.repeat
+
     def fit(self, data: Interactions, *, progress: bool = False) -> Self:
         """Learn from the data, and return the model."""
         vars(self).pop("_data", None)  # a failure must not leave old data with a new state
@@ -257,7 +262,7 @@ class Recommender(Settings, ABC):
         new = None if new is None else read_alike(new, data)
         allowed = _allowed(data.item_vocabulary, allow, deny)
         n = limit("n", whole_number("n", n))
-        return UserBatch(data, positions, new, n, allowed, has_dates, self.repeat)
+        return UserBatch(data, positions, new, n, allowed, has_dates, self.repeats)
 
     def _known_users(
         self,

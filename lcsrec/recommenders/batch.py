@@ -80,7 +80,7 @@ class UserBatch:
     _also_excluded: SparseRows | None = None
 
     def __len__(self) -> int:
-        return self.weights.height
+        return len(self.histories.user_vocabulary if self.positions is None else self.positions)
 
     @cached_property
     def histories(self) -> Interactions:
@@ -104,7 +104,7 @@ class UserBatch:
 
     @cached_property
     def excluded(self) -> SparseRows:
-        own = self.weights.head(0) if self._repeat else self.weights
+        own = SparseRows.empty(len(self)) if self._repeat else self.weights
         return own if self._also_excluded is None else own.hstack(self._also_excluded)
 
     def part(self, rows: slice) -> "UserBatch":
