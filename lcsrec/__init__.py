@@ -20,6 +20,7 @@ from lcsrec.recommenders.base import Recommender
 from lcsrec.recommenders.batch import Events, UserBatch
 from lcsrec.recommenders.item_knn import ItemKNN
 from lcsrec.recommenders.ridge.model import UserRidge
+from lcsrec.recommenders.sequential.next_item import NextItem
 from lcsrec.recommenders.settings_files import load_settings, save_settings
 from lcsrec.recommenders.user_knn import UserKNN
 from lcsrec.similarity.base import Similarity
@@ -44,6 +45,7 @@ __all__ = [
     "ItemKNN",
     "LCSSimilarity",
     "Neighbors",
+    "NextItem",
     "Ranking",
     "Rankings",
     "Recommender",

@@ -103,7 +103,11 @@ class Explanation:
             lines.append(f"  {sum(part.amount for part in rest):+.4g} from {len(rest):,} more")
         if not self.contributions:
             lines.append("  no neighbour has it, so it can be listed only as a popular filler")
-        return "\n".join(_CONTROL.sub(" ", line) for line in lines)
+        return printable(lines)
+
+
+def printable(lines: list[str]) -> str:
+    return "\n".join(_CONTROL.sub(" ", line) for line in lines)
 
 
 def explain(
