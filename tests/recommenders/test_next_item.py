@@ -105,6 +105,15 @@ def test_a_basket_is_predicted_whole():
     assert lcsrec.evaluate(NextItem(), *last_basket(data), 2)["precision"] > 0.95
 
 
+def test_a_basket_is_one_step():
+    """Its items are equally recent, whatever the order of their rows."""
+    baskets = [[0, 1, 2, 3, 4, 5], [0, 1, 2, 3, 4, 6], [7, 8, 9, 3, 4, 5]]
+    model = NextItem(repeat=True).fit(log_of(baskets, times=np.tile([0, 0, 0, 1, 1, 1], 3)))
+    together = dict(model.recommend_for([5, 6], times=[0, 0]))
+    assert dict(model.recommend_for([6, 5], times=[0, 0])) == pytest.approx(together)
+    assert dict(model.recommend_for([5, 6], times=[0, 1])) != pytest.approx(together)
+
+
 def test_features_reach_items_that_never_met():
     rng = np.random.default_rng(0)
     brands = ItemFeatures(np.arange(2400), np.arange(2400) // 8)
