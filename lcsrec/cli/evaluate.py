@@ -19,7 +19,9 @@ from lcsrec.evaluation.results import RESULT_SUFFIXES
 from lcsrec.evaluation.tuning import SPLITS, splitter
 from lcsrec.metrics import AVERAGINGS, RATING_METRICS
 
-_RIVALS = ["cosine", "popularity"]
+_DEFAULTS = ["lcs", "cosine", "popularity"]
+_NEXT_DEFAULTS = ["next", "vstan", "popularity"]
+_NEXT_SPLITS = "basket", "leave-one-out", "prefixes"
 _relevant = click.option(
     "--relevant", type=float, help="The least rating that is a hit.  [default: the 75th percentile]"
 )
@@ -34,7 +36,8 @@ _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=T
     multiple=True,
     type=click.Choice(models.NAMES),
     metavar="NAME",
-    help=f"Repeatable: {', '.join(models.NAMES)}.  [default: lcs, {', '.join(_RIVALS)}]",
+    help=f"Repeatable: {', '.join(models.NAMES)}.  [default: {', '.join(_DEFAULTS)}; "
+    f"for what comes next, {', '.join(_NEXT_DEFAULTS)}]",
 )
 @click.option(
     "--split",
@@ -129,8 +132,8 @@ def evaluate(
     if fixed_ratings:
         data = data.counts_to_ratings(fixed=True)
     features = reading.features(genres) if genres else dataset.genres
-    # A settings file takes the place of the default LCS model.
-    named = list(names) or (_RIVALS if modelling.settings else ["lcs", *_RIVALS])
+    ours, *rivals = _NEXT_DEFAULTS if split in _NEXT_SPLITS else _DEFAULTS
+    named = list(names) or (rivals if modelling.settings else [ours, *rivals])
     contenders = modelling.models(named, comparing, reading, jobs, features)
     tested = reading.read(test) if test else None
     splits: Sequence[Trial]
@@ -197,21 +200,25 @@ def _table(reports: dict[str, evaluation.Report]) -> str:
     metavar="FILE",
     help="Write the winning settings, for --settings.",
 )
-@click.option("--split", type=click.Choice(SPLITS), default="random", show_default=True)
+@click.option(
+    "--split",
+    type=click.Choice(SPLITS),
+    help="[default: basket if users repeat items over time, else random]",
+)
 @click.option("--cutoff", type=int, default=5, show_default=True)
 @_relevant
 @click.option(
     "--features", type=INPUT, metavar="FILE", help="Also try the items' features as symbols."
 )
 @click.option("--feature-column", metavar="NAME", help="The feature column of that file.")
-@click.option("--knn-only", is_flag=True, help="Do not try learned weights.")
+@click.option("--knn-only", is_flag=True, help="Do not try UserRidge or NextItem.")
 @_seed
 @options.jobs_option
 @reading_options
 def tune(
     ratings: str,
     output: str | None,
-    split: str,
+    split: str | None,
     cutoff: int,
     relevant: float | None,
     features: str | None,

@@ -12,6 +12,7 @@ from lcsrec import (
     ItemFeatures,
     ItemKNN,
     Neighbors,
+    NextItem,
     Recommender,
     Similarity,
     UserKNN,
@@ -55,7 +56,8 @@ _PLAIN: dict[str, Callable[..., Recommender]] = {
     "rules": baselines.SequentialRules,
     "vstan": baselines.VSTAN,
 }
-NAMES = [*_ON_LCS, *_CLASSICAL, *(f"item-{name}" for name in _CLASSICAL), *_ON_FEATURES, *_PLAIN]
+_OF_ITEMS = [f"item-{name}" for name in _CLASSICAL]
+NAMES = ["next", *_ON_LCS, *_CLASSICAL, *_OF_ITEMS, *_ON_FEATURES, *_PLAIN]
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,10 @@ class ModelOptions:
         models = {name: _named(name, comparing, reading, genres) for name in names}
         if self.settings:
             models[os.path.basename(self.settings)] = load_settings(self.settings)
-        if options.given(comparing) and not set(names) & {*_ON_LCS, *_ON_FEATURES}:
-            raise InputError(
-                f"{options.given(comparing)[0]} does not apply to {' or '.join(models)}"
-            )
+        for flag in options.given(comparing):
+            takers = [*_ON_LCS, *_ON_FEATURES, "next"] if flag.startswith("--feature") else _ON_LCS
+            if set(names).isdisjoint(takers):
+                raise InputError(f"{flag} does not apply to {' or '.join(models)}")
         return self.adjusted(models, jobs)
 
     @property
@@ -116,6 +118,8 @@ class ModelOptions:
 def _named(
     name: str, comparing: SimilarityOptions, reading: ReadOptions, genres: ItemFeatures | None
 ) -> Recommender:
+    if name == "next":
+        return NextItem(comparing.item_features(reading))
     if name == "ridge" and not options.given(comparing):
         return UserRidge()
     if name in _ON_LCS:
@@ -147,7 +151,11 @@ modelling_options = options.gathered(
     options.switch("--skip-covered", "Pass over neighbours with nothing new."),
     click.option("--alpha", type=float, help="The ridge's α.  [default: chosen from the data]"),
     click.option("--landmarks", type=int, help="Solve the ridge through this many users."),
-    options.switch("--repeat", "Recommend seen items too."),
+    click.option(
+        "--repeat/--no-repeat",
+        default=None,
+        help="Recommend seen items too.  [default: no; the model next learns it from the data]",
+    ),
     options.switch("--no-fill", "Do not complete short lists."),
 )
 

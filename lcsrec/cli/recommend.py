@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from lcsrec import Interactions, read_titles
+from lcsrec import Interactions, NextItem, read_titles
 from lcsrec._core.atomic import replacing
 from lcsrec._core.errors import InputError
 from lcsrec._store import check_store_target
@@ -17,12 +17,21 @@ from lcsrec.cli.models import ModelOptions, ServingOptions, model_options
 from lcsrec.cli.reading import ReadOptions
 
 _FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+_ID_OPTIONS = "user", "item", "text_ids", "encoding"
+_ORDER_OPTIONS = "time", "time_format", "time_unit", "joined_by"
 
 
 @click.command(cls=GuardedCommand)
 @click.argument("source", type=INPUT)
 @click.option(
     "--user", "users", multiple=True, metavar="ID", help="Repeatable.  [default: every user]"
+)
+@click.option(
+    "--for",
+    "histories",
+    type=INPUT,
+    metavar="FILE",
+    help="Recommend for these histories, such as live sessions, in place of known users.",
 )
 @click.option(
     "-n", type=click.IntRange(0), default=10, show_default=True, help="Items for each user."
@@ -43,6 +52,7 @@ _FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 def recommend(
     source: str,
     users: tuple[str, ...],
+    histories: str | None,
     n: int,
     allow: tuple[str, ...],
     deny: tuple[str, ...],
@@ -57,16 +67,25 @@ def recommend(
     """Recommend items from SOURCE: a file of histories, or a saved model."""
     if output:
         check_table_target(output)
+    if histories and (users or seen):
+        raise InputError("--user and --seen apply to known users, and --for brings new histories")
     model, _ = serving.fitted(source, users, modelling, comparing, reading, jobs)
     data = model.data
+    listing: dict[str, Any] = {
+        "n": n,
+        "allow": _known_items(data, allow) if allow else None,
+        "deny": _known_items(data, deny) if deny else None,
+        "progress": options.on_terminal(),
+    }
+    if histories:
+        alike = _options_of(data, _ID_OPTIONS + _ORDER_OPTIONS)
+        new = reading.read(histories, alike | {"text_ids": data.item_vocabulary.is_text})
+        return model.recommend_for_each(new, **listing).save(output or "-", n_jobs=jobs)
     model.save_recommendations(
         output or "-",
-        n,
         users=[data.user_vocabulary.from_text(user) for user in users] or None,
-        allow=_known_items(data, allow) if allow else None,
-        deny=_known_items(data, deny) if deny else None,
-        seen=reading.read(seen, _id_options(data)) if seen else None,
-        progress=options.on_terminal(),
+        seen=reading.read(seen, _options_of(data, _ID_OPTIONS)) if seen else None,
+        **listing,
     )
 
 
@@ -120,10 +139,11 @@ def explain(
     explanation = model.explain(subject, items[0])
     click.echo(explanation.to_text(n, names))
     if plot:
-        if not explanation.contributions:
+        is_next = isinstance(model, NextItem)
+        neighbors = explanation.votes if is_next else explanation.contributions
+        if not neighbors:
             raise InputError("there is no neighbour to plot")
-        first = explanation.contributions[0]
-        figure = first.alignment.plot(names if explanation.shares_items else None)
+        figure = neighbors[0].alignment.plot(names if is_next or explanation.shares_items else None)
         with replacing(plot) as draft:
             figure.savefig(draft, format=suffix_of(plot)[1:], dpi=120)
 
@@ -153,7 +173,7 @@ def _known_items(data: Interactions, typed: tuple[str, ...]) -> list[Id]:
     return [item for item in map(items.from_text, typed) if item in items]
 
 
-def _id_options(data: Interactions) -> dict[str, Any]:
-    """What was said about the training data's ids, which holds for newer data too."""
+def _options_of(data: Interactions, names: tuple[str, ...]) -> dict[str, Any]:
+    """What was said about the training data, and holds for newer data too."""
     given = data.source.options if data.source else {}
-    return {name: given[name] for name in ("user", "item", "text_ids", "encoding") if name in given}
+    return {name: given[name] for name in names if name in given}

@@ -10,7 +10,7 @@ from lcsrec._core.checks import one_of, whole_number
 from lcsrec._types import FilePath
 from lcsrec.baselines import Cosine, Popularity
 from lcsrec.data.features import ItemFeatures
-from lcsrec.data.interactions import Interactions, counts_days
+from lcsrec.data.interactions import Interactions, check_interactions, counts_days
 from lcsrec.data.splits import Split, hold_out, last_basket, last_n, time_cut
 from lcsrec.evaluation.leaks import refuse_leak
 from lcsrec.evaluation.report import Report
@@ -20,6 +20,8 @@ from lcsrec.evaluation.runs import cross_validate, evaluate
 from lcsrec.evaluation.sweeps import sweep
 from lcsrec.recommenders.base import Recommender
 from lcsrec.recommenders.ridge.model import default_blend
+from lcsrec.recommenders.sequential.histories import repeats_items
+from lcsrec.recommenders.sequential.next_item import NextItem
 from lcsrec.recommenders.settings_files import save_settings
 from lcsrec.recommenders.user_knn import UserKNN
 from lcsrec.similarity.blend import Part
@@ -168,7 +170,7 @@ def tune(
     data: Interactions | Split,
     features: ItemFeatures | None = None,
     *,
-    split: str = "random",
+    split: str | None = None,
     cutoff: int = 5,
     relevant: float | None = None,
     learned: bool = True,
@@ -176,7 +178,7 @@ def tune(
     n_jobs: int | None = -1,
     progress: bool = False,
 ) -> Tuning:
-    """Search the settings of `UserKNN` and `UserRidge` for the best nDCG.
+    """Search `UserKNN`, `UserRidge` and, for data with times, `NextItem` for the best nDCG.
 
     A test set is split off first, and validation sets from the rest in the same way.
 
@@ -185,11 +187,12 @@ def tune(
     data : Interactions, or a Split of your own
     features : ItemFeatures, optional
         Also try them as symbols.
-    split : {"random", "time", "last", "basket"}
+    split : {"random", "time", "last", "basket"}, optional
         A fifth of the pairs, the latest fifth, each user's last `cutoff`, or each user's last
-        basket. All but the first also try `repeat` and the time options of `UserKNN`.
+        basket. All but the first also try `repeat` and the time options of `UserKNN`. The
+        default is "basket" if users repeat items over time, which "random" hides.
     learned : bool
-        Whether to try `UserRidge`.
+        Whether to try `UserRidge` and `NextItem`.
 
     Examples
     --------
@@ -198,6 +201,7 @@ def tune(
     >>> tuning.results["model"]
     ['winner', 'cosine kNN', 'popularity']
     """
+    split = split or _suited_split(data)
     divide = splitter(split, whole_number("cutoff", cutoff, 1))
     train, test = divide(data, seed) if isinstance(data, Interactions) else data
     refuse_leak(train, test)  # now, and not after the search
@@ -208,7 +212,8 @@ def tune(
     if learned:
         ridge = tuner.ridge(features)
         again = [replace(ridge.model, repeat=True)] if knn.model.repeat else []
-        winner = tuner.best_of(again, knn, ridge)
+        sequential = [NextItem(features)] if "times" in train.roles else []
+        winner = tuner.best_of([*again, *sequential], knn, ridge)
     trials = tuner.trials
     choices = {
         "winner": winner,
@@ -249,6 +254,11 @@ def with_options(model: UserKNN, max_length: int | None = None, **options: Any) 
     if max_length is not None and isinstance(model.similarity, LCSSimilarity):
         options["similarity"] = replace(model.similarity, max_length=max_length)
     return replace(model, **options)
+
+
+def _suited_split(data: Interactions | Split) -> str:
+    known = data if isinstance(data, Interactions) else check_interactions(data[0])
+    return "basket" if "times" in known.roles and repeats_items(known) else "random"
 
 
 def _deltas(data: Interactions) -> list[float]:

@@ -72,7 +72,8 @@ def write_lists(
     n_jobs: int | None,
 ) -> None:
     """Only .npz has room for `facts`."""
-    check_table_target(path, FILE_SUFFIXES)
+    if path != "-":
+        check_table_target(path, FILE_SUFFIXES)
     if suffix_of(path) == ".npz":
         _write_npz(path, lists, facts)
     else:

@@ -78,7 +78,7 @@ def test_names_stay_text_in_every_format(tmp_path):
 
 def test_tuning_never_sees_the_test_set(tmp_path):
     data, genres, _ = lcsrec.synthetic_data(150, 200, 4000)
-    train, test = hold_out(data)
+    train, test = hold_out(Interactions(data.users, data.items, data.ratings))
     tuning = lcsrec.tune(Split(train, test), genres)
     other = lcsrec.tune(Split(train, test.take(test.users < 50)), genres)
     assert str(other.model) == str(tuning.model)

@@ -43,7 +43,7 @@ class Traits(NamedTuple):
         _, starting_together = np.unique(times[events.offsets[:-1][sizes > 0]], return_counts=True)
         is_shared = counts_days or 2 * starting_together.max(initial=0) < np.count_nonzero(sizes)
         return cls(
-            repeats=bool(data.weights.sizes.sum() < (1 - _LEAST_REPEATS) * len(data)),
+            repeats=repeats_items(data),
             has_baskets=bool(_LEAST_BASKET * _new_times(events).sum() <= len(data)),
             has_clock=bool(is_shared and len(times) and times.min() < times.max()),
             counts_days=counts_days,
@@ -69,6 +69,10 @@ class Traits(NamedTuple):
     def liked(self, events: Events) -> Array:
         """The events worth predicting: all but those with a low rating."""
         return _strengths(events.ratings, self.ratings, len(events.items)) >= _LEAST_LIKED
+
+
+def repeats_items(data: Interactions) -> bool:
+    return bool(data.weights.sizes.sum() < (1 - _LEAST_REPEATS) * len(data))
 
 
 def require_order(events: Events) -> Array:
