@@ -66,6 +66,7 @@ def _write_inputs(folder: Path, rows: int) -> None:
     for kind, frame in zip(KINDS, (numeric, text), strict=True):
         frame.write_csv(folder / f"ratings-{kind}.csv")
         frame.write_parquet(folder / f"ratings-{kind}.parquet")
+        frame.select("user", "item").write_csv(folder / f"ratings-{kind}-ids-alone.csv")
         neighbors = lcsrec.LCSSimilarity().neighbors(lcsrec.read_interactions(frame), 100)
         neighbors.save(folder / f"neighbors-{kind}.parquet")
 

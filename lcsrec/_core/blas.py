@@ -4,7 +4,7 @@ import importlib
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -14,12 +14,13 @@ from lcsrec._core.parallel import thread_count
 _lock, _limit, _callers = threading.Lock(), ExitStack(), set[object]()
 
 
-@contextmanager
-def blas_threads(n_jobs: int | None, with_scipy: bool = False) -> Iterator[None]:
+def blas_threads(n_jobs: int | None, with_scipy: bool = False) -> AbstractContextManager[None]:
     """SciPy has a library of its own, which must be loaded before it can be held."""
-    if n_jobs == -1:
-        yield
-        return
+    return nullcontext() if n_jobs == -1 else _limited(n_jobs, with_scipy)
+
+
+@contextmanager
+def _limited(n_jobs: int | None, with_scipy: bool) -> Iterator[None]:
     if with_scipy:
         importlib.import_module("scipy.linalg")
     caller, count = object(), thread_count(n_jobs)

@@ -1,7 +1,6 @@
 """The best columns of each row: from dense scores, sparse ones, or weighted sums of rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -50,8 +49,7 @@ class TopLists(NamedTuple):
         return SparseRows.from_padded(self.columns[:, cut], self.scores[:, cut], self.sizes[:, cut])
 
 
-@dataclass(frozen=True)
-class TopN:
+class TopN(NamedTuple):
     """Lists of up to n of `width` columns: those that score above `floor`, then `fillers`.
 
     Ties go by column, and a filler's score is the floor.
@@ -60,7 +58,7 @@ class TopN:
     width: int
     n: int
     allowed: Array | None = None
-    fillers: Codes = field(default_factory=lambda: np.empty(0, np.int32))
+    fillers: Codes = np.empty(0, np.int32)
     floor: float = 0
 
     def allocate(self, rows: int, cuts: int = 1) -> TopLists:

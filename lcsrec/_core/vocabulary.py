@@ -30,7 +30,7 @@ class Vocabulary:
 
     def __init__(self, ids: LazyArray, role: str) -> None:
         self._ids, self.role = ids, role
-        self.is_text = ids.dtype == object
+        self.is_text, self._searched = ids.dtype == object, 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Vocabulary, (np.array(self.array), self.role)
@@ -51,6 +51,7 @@ class Vocabulary:
     def array(self) -> Array:
         array = np.asarray(self._ids)
         array.flags.writeable = False
+        self._ids = array
         return array
 
     def take(self, positions: Array) -> Array:
@@ -154,7 +155,8 @@ class Vocabulary:
     def _is_worth_searching(self, count: int) -> bool:
         """Whether to find so many ids one by one, and not through a pass over all of these."""
         if not isinstance(self._ids, np.ndarray):
-            return count * _LAZY_SEARCH_COST < len(self)
+            self._searched += count  # a server soon repays reading them all
+            return self._searched * _LAZY_SEARCH_COST < len(self)
         return self.is_text and count * _SEARCH_COST < len(self)
 
     @cached_property

@@ -103,7 +103,12 @@ def factorize(const int64_t[::1] values):
     cdef int32_t[::1] places
     if n == 0:
         return np.empty(0, np.int64), codes
-    least, most = np.min(values), np.max(values)
+    least = most = values[0]
+    if n > 4096:  # NumPy has vector code for this, but takes microseconds to call
+        least, most = np.min(values), np.max(values)
+    else:
+        for i in range(n):
+            least, most = min(least, values[i]), max(most, values[i])
     if <uint64_t>most - <uint64_t>least < <uint64_t>min(12 * n + 1024, 4 * n + (1 << 22), 1 << 30):
         table = np.zeros(most - least + 1, np.int32)
         places = table

@@ -2,7 +2,6 @@
 
 cimport numpy as cnp
 from cpython.list cimport PyList_GET_ITEM
-from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport Py_EQ, PyObject, PyObject_RichCompareBool
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.unicode cimport PyUnicode_READ
@@ -25,14 +24,10 @@ cdef Py_ssize_t copy_symbols(object sequence, int64_t* symbols, Py_ssize_t room)
     """Copy a text, a list of ints or an int64 array that fits, and return its length; else -1."""
     cdef Py_ssize_t n = 0, i
     cdef PyObject** items
-    cdef int overflow = 0, kind
+    cdef int kind
     if type(sequence) is list or type(sequence) is tuple:
         n, items = len(sequence), PySequence_Fast_ITEMS(sequence)
-        for i in range(n):
-            if n > room or overflow or type(<object>items[i]) is not int:
-                return -1
-            symbols[i] = PyLong_AsLongLongAndOverflow(<object>items[i], &overflow)
-        return -1 if overflow else n
+        return copy_integers(items, n, symbols) if n <= room else -1
     if cnp.PyArray_CheckExact(sequence):
         return copy_array(<cnp.ndarray>sequence, symbols, room)
     cdef const void* data = bytes_of(sequence, &n)
@@ -43,6 +38,18 @@ cdef Py_ssize_t copy_symbols(object sequence, int64_t* symbols, Py_ssize_t room)
         return -1
     for i in range(n):
         symbols[i] = PyUnicode_READ(kind, <void*>data, i)
+    return n
+
+
+cdef inline Py_ssize_t copy_integers(PyObject** items, Py_ssize_t n, int64_t* symbols) except -2:
+    cdef Py_ssize_t i
+    try:
+        for i in range(n):
+            if type(<object>items[i]) is not int:
+                return -1
+            symbols[i] = <object>items[i]
+    except OverflowError:
+        return -1
     return n
 
 
@@ -72,7 +79,9 @@ cdef inline int64_t free_key(Numbering* table, PyObject** words, word) except? -
     """The key under which the table holds this word, or could. Unequal words may share a hash."""
     cdef int64_t key = hash(word)
     cdef Py_ssize_t found = table.numbers[place_of(table, key)]
-    while found and not PyObject_RichCompareBool(<object>words[found], word, Py_EQ):
+    while found and words[found] != <PyObject*>word:
+        if PyObject_RichCompareBool(<object>words[found], word, Py_EQ):
+            break
         key = <uint64_t>key + 1
         found = table.numbers[place_of(table, key)]
     return key
@@ -99,6 +108,35 @@ cdef bint number_words(x, y, int64_t* first, int64_t* second, Py_ssize_t room) e
             return False
         second[i] = table.numbers[place_of(&table, free_key(&table, words, <object>items[i]))]
     return True
+
+
+def number_all_words(list sequences, Py_ssize_t total):
+    """For lists of `total` texts: the distinct ones, and each text's place among them; else None."""
+    codes = np.empty(total, np.int64)
+    cdef int64_t[::1] view = codes
+    cdef list distinct = [None]  # the table numbers from 1
+    cdef Numbering table
+    cdef Py_ssize_t done = 0, room = 0, i, j
+    cdef PyObject** words
+    cdef PyObject** items
+    for sequence in sequences:
+        if not is_short_list(sequence, total - done):
+            return None
+        items = PySequence_Fast_ITEMS(sequence)
+        for i in range(len(sequence)):
+            if type(<object>items[i]) is not str:
+                return None
+            words = PySequence_Fast_ITEMS(distinct)
+            if len(distinct) > room:
+                room, arena = max(1024, 4 * room), Arena()
+                open_numbering(&table, room, arena)
+                for j in range(1, len(distinct)):
+                    number(&table, free_key(&table, words, distinct[j]))
+            view[done] = number(&table, free_key(&table, words, <object>items[i])) - 1
+            if table.size == len(distinct):
+                distinct.append(<object>items[i])
+            done += 1
+    return distinct[1:], codes
 
 
 def join_bytes(list sequences, Py_ssize_t most):

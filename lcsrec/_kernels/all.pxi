@@ -37,6 +37,7 @@ include "postings.pxi"
 include "count.pxi"
 include "sparse.pxi"
 include "raw_pair.pxi"
+include "few_texts.pxi"
 include "scoring.pxi"
 
 # What the Python side plans and estimates with.

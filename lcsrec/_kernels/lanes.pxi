@@ -53,7 +53,7 @@ cdef class LanesKernel(Kernel):
                 64, self.queries.lengths[first + size - 2]
             ):
                 size -= 1
-            tile = first + 1 if self.mirror else self.first_target
+            tile = max(self.first_target, first + 1 if self.mirror else 0)
             while tile < self.targets.size:
                 end = min(tile + LANES_TILE, self.targets.size)
                 if 3 * size <= LANES + 1 and self.are_long(first, tile, end):

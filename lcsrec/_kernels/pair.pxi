@@ -57,6 +57,14 @@ cdef Py_ssize_t direct_length(
     return length
 
 
+cdef inline Py_ssize_t tabled_words(Py_ssize_t m) noexcept nogil:
+    return max(1, (m + 61) // 63)
+
+
+cdef inline Py_ssize_t bits_of_word(Py_ssize_t w, Py_ssize_t m) noexcept nogil:
+    return m - 63 * w if m - 63 * w <= 64 else 63
+
+
 cdef always_inline_void pass_words(
     const uint64_t* table, Py_ssize_t words, const Code* text, Py_ssize_t n, Py_ssize_t* length
 ) noexcept nogil:
@@ -65,6 +73,7 @@ cdef always_inline_void pass_words(
     cdef Py_ssize_t w, j
     for w in range(words):
         state[w] = WORD_MASK
+    state[words - 1] = ALL_BITS  # it carries into nothing, and so has a 64th bit to use
     for j in range(n):
         carry = 0
         for w in range(words):
@@ -72,16 +81,17 @@ cdef always_inline_void pass_words(
             total = state[w] + matched + carry
             carry = total >> 63
             state[w] = total | (state[w] ^ matched)
-            if w < words - 1:  # the last word's top bit matches nothing, so it may stay set
+            if w < words - 1:
                 state[w] &= WORD_MASK
-    for w in range(words):
+    for w in range(words - 1):
         length[0] += zeros_in(state[w])
+    length[0] += popcount(~state[words - 1])
 
 
 cdef inline Py_ssize_t tabled_length(
     const uint64_t* table, Py_ssize_t words, const Code* text, Py_ssize_t n
 ) noexcept nogil:
-    """The LCS of a pair of middling size. `table` has the query's masks: 63 bits a word, by code.
+    """The LCS of a pair of middling size. `table` has the words of the query's mask for each code.
 
     One vector would wait longer for its carries than these plain words take.
     """
@@ -95,6 +105,10 @@ cdef inline Py_ssize_t tabled_length(
         pass_words(table, 3, text, n, &length)
     elif words == 4:
         pass_words(table, 4, text, n, &length)
+    elif words == 5:
+        pass_words(table, 5, text, n, &length)
+    elif words == 6:
+        pass_words(table, 6, text, n, &length)
     else:
         pass_words(table, words, text, n, &length)
     return length

@@ -144,9 +144,9 @@ cdef uint64_t byte_masks[256 * TABLED_WORDS]  # all zero between calls, which ho
 cdef Py_ssize_t bytes_length(
     const uint8_t* query, Py_ssize_t m, const uint8_t* text, Py_ssize_t n
 ) noexcept:
-    cdef Py_ssize_t words = (m + 62) // 63, w, i
+    cdef Py_ssize_t words = tabled_words(m), w, i
     for w in range(words):
-        for i in range(min(63, m - 63 * w)):
+        for i in range(bits_of_word(w, m)):
             byte_masks[query[63 * w + i] * words + w] |= ONE << i
     cdef Py_ssize_t length = tabled_length(byte_masks, words, text, n)
     if words > 1:
@@ -176,7 +176,7 @@ cdef Py_ssize_t symbols_length(x, y, uint64_t delta) except -2:
     if not 0 < m <= TABLED_LIMIT:
         return -1
     cdef uint64_t* table = NULL
-    cdef Py_ssize_t words = (m + 62) // 63, w, i, code
+    cdef Py_ssize_t words = tabled_words(m), w, i, code
     cdef Arena arena
     if not (
         m <= (DIRECT_LIMIT if delta else QUICK_DIRECT_LIMIT) and n <= DIRECT_TEXT_LIMIT
@@ -191,7 +191,7 @@ cdef Py_ssize_t symbols_length(x, y, uint64_t delta) except -2:
     if table == NULL:
         return direct_length(lows, widths, m, codes, n)
     for w in range(words):
-        for i in range(63 * w, min(m, 63 * w + 63)):
+        for i in range(63 * w, 63 * w + bits_of_word(w, m)):
             for code in range(lows[i], lows[i] + widths[i]):
                 table[code * words + w] |= ONE << (i - 63 * w)
     return tabled_length(table, words, codes, n)

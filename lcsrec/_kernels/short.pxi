@@ -8,8 +8,9 @@
 cdef enum:
     GROUP = 8  # vectors; with lanes of 8 bytes, their lengths fill one vector of bytes
     GROUP_BYTES = GROUP * VECTOR_BYTES
-    SHORT_TILE = 1024  # targets, at least
-    SHORT_PITCH = SHORT_TILE + 2 * GROUP_BYTES + 64  # a group that is not full writes all its lanes
+    # Targets. A list's bar rises between two tiles, but each tile revisits a whole matrix row.
+    LIST_TILE = 1024
+    MATRIX_TILE = 8192
     SHORT_BATCH = 32  # queries that share a table while it is in the cache
     SHORT_PIECE = 1 << 16  # query symbols between two polls
 
@@ -152,24 +153,29 @@ cdef inline bint any_above(const uint8_t* row, Py_ssize_t n, uint8_t floor) noex
 
 @cython.final
 cdef class ShortKernel(Kernel):
+    """It mirrors only into a matrix."""
+
     cdef const uint8_t[::1] tables
     cdef const int64_t[::1] bounds
     cdef int base, entries
     cdef LanesKernel for_long_targets
     cdef uint8_t* rows
+    cdef Py_ssize_t pitch
     # The batch in progress: each query's symbols that match any target's, end to end.
     cdef Digits* digits
     cdef Py_ssize_t digit_starts[SHORT_BATCH + 1]
 
     def __init__(self, inputs, index, mirror, check):
-        Kernel.__init__(self, inputs, False, check)
+        Kernel.__init__(self, inputs, mirror, check)
         self.bounds, self.base, self.entries, self.tables = index
-        self.rows = <uint8_t*>self.arena.zeros(min(SHORT_BATCH, self.queries.size), SHORT_PITCH)
+        # A tile may run over by a group, and a group that is not full writes all its lanes.
+        self.pitch = min(MATRIX_TILE, self.targets.size) + 2 * GROUP_BYTES + 64
+        self.rows = <uint8_t*>self.arena.zeros(min(SHORT_BATCH, self.queries.size), self.pitch)
         room = self.queries.longest + min(SHORT_PIECE, SHORT_BATCH * self.queries.longest)
         self.digits = <Digits*>self.arena.empty(room, sizeof(Digits))
         cdef Py_ssize_t n_short = self.bounds[self.bounds.shape[0] - 1]
         if n_short < self.targets.size:
-            self.for_long_targets = LanesKernel(inputs, None, False, check)
+            self.for_long_targets = LanesKernel(inputs, None, mirror, check)
             self.for_long_targets.first_target = n_short
 
     cdef int compute(self, Sink sink, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
@@ -198,8 +204,10 @@ cdef class ShortKernel(Kernel):
 
     cdef int pass_tiles(self, Sink sink, Py_ssize_t first, Py_ssize_t size) except -1 nogil:
         """Targets as long as the queries go first: they raise a list's bar soonest."""
-        cdef Py_ssize_t n_groups = self.bounds.shape[0] - 1, middle = 0, step = n_groups
+        cdef Py_ssize_t n_groups = self.bounds.shape[0] - 1, middle = 0
+        cdef Py_ssize_t step = n_groups if sink.has_bars else 0
         cdef Py_ssize_t group, end, m = self.queries.lengths[first]
+        cdef Py_ssize_t tile_size = LIST_TILE if sink.has_bars else MATRIX_TILE
         while step > 1:
             step = (step + 1) // 2
             if middle + step < n_groups and self.targets.lengths[self.bounds[middle + step]] < m:
@@ -207,13 +215,13 @@ cdef class ShortKernel(Kernel):
         end = middle
         while end < n_groups:
             group = end
-            while end < n_groups and self.bounds[end] - self.bounds[group] < SHORT_TILE:
+            while end < n_groups and self.bounds[end] - self.bounds[group] < tile_size:
                 end += 1
             self.pass_tile(sink, first, size, group, end)
         group = middle
         while group > 0:
             end = group
-            while group > 0 and self.bounds[end] - self.bounds[group] < SHORT_TILE:
+            while group > 0 and self.bounds[end] - self.bounds[group] < tile_size:
                 group -= 1
             self.pass_tile(sink, first, size, group, end)
         return 0
@@ -221,7 +229,8 @@ cdef class ShortKernel(Kernel):
     cdef int pass_tile(
         self, Sink sink, Py_ssize_t first, Py_ssize_t size, Py_ssize_t start, Py_ssize_t stop
     ) except -1 nogil:
-        cdef Py_ssize_t tile = self.bounds[start], end = self.bounds[stop], i, group, count = 0
+        cdef Py_ssize_t tile = self.bounds[start], end = self.bounds[stop], count = 0
+        cdef Py_ssize_t i, group, skipped
         cdef Py_ssize_t wanted[SHORT_BATCH]
         cdef int64_t needed[SHORT_BATCH]
         cdef uint8_t* row
@@ -230,11 +239,14 @@ cdef class ShortKernel(Kernel):
                 wanted[count], needed[count] = i, sink.least_length(self, first + i, tile)
                 count += 1
         for group in range(start, stop):
-            for i in range(count):
-                row = self.rows + i * SHORT_PITCH + self.bounds[group] - tile
+            for i in range(0 if self.mirror and self.bounds[group + 1] <= first else count):
+                row = self.rows + i * self.pitch + self.bounds[group] - tile
                 self.fill(group, wanted[i], needed[i], row)
         for i in range(count):
-            sink.take_bytes(self, first + wanted[i], self.rows + i * SHORT_PITCH, tile, end)
+            skipped = max(0, first + wanted[i] + 1 - tile) if self.mirror else 0
+            if tile + skipped < end:
+                row = self.rows + i * self.pitch + skipped
+                sink.take_bytes(self, first + wanted[i], row, tile + skipped, end)
         return 0
 
     cdef inline int fill(

@@ -119,6 +119,7 @@ cdef class Sink:
 
     cdef int form
     cdef int64_t confidence
+    cdef bint has_bars  # it wants only the scores that beat what it has
 
     cdef bint wants(
         self, Kernel kernel, Py_ssize_t q, Py_ssize_t first, Py_ssize_t stop

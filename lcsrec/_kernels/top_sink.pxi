@@ -30,7 +30,7 @@ cdef class TopSink(Sink):
         cdef Py_ssize_t i
         self.ids, self.scores, self.sizes = ids, scores, sizes
         self.form, self.confidence, self.first = form, max(1, confidence), first
-        self.arena = Arena()
+        self.has_bars, self.arena = True, Arena()
         self.lists = <Shortlist*>self.arena.zeros(stop - first, sizeof(Shortlist))
         self.bars = <double*>self.arena.zeros(stop - first, sizeof(double))
         self.n_lists = stop - first

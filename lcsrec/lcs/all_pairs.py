@@ -5,7 +5,9 @@ import numpy as np
 from lcsrec._core import memory
 from lcsrec._core.checks import one_of
 from lcsrec._core.errors import InputError
+from lcsrec._core.parallel import check_n_jobs
 from lcsrec._core.topk import for_dense_rows
+from lcsrec._kernels import simd
 from lcsrec._types import Array, Codes, Floats
 from lcsrec.lcs.collection import checked_delta
 from lcsrec.lcs.costs import KERNELS
@@ -52,6 +54,11 @@ def lcs_matrix(
     [[0.75, 0.75]]
     """
     one_of("normalization", normalization, [None, *NORMALIZATIONS])
+    is_plain = kernel == "auto" and normalization is None and checked_delta(delta) == 0
+    if is_plain and type(seqs) is list and type(others) is list:
+        check_n_jobs(n_jobs)
+        if (lengths := simd.few_against_many(seqs, others)) is not None:
+            return lengths
     index, queries = indexed(seqs, others, delta, kernel)
     return index.matrix(Scoring(normalization), queries, n_jobs, progress)
 

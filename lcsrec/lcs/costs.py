@@ -13,7 +13,6 @@ from lcsrec.lcs.postings import popular_codes, tile_size
 from lcsrec.lcs.short import GROUP_BYTES, count_short, table_shape
 
 _LANES, _LAYOUT = simd.VECTOR_LANES, simd.LAYOUT
-_MIRRORING = "two-row", "lanes", "sparse"
 _ESTIMATING_COST = 1e6  # of all the kernels: a quicker one could not make up for finding it
 
 
@@ -21,7 +20,7 @@ class Rates(NamedTuple):
     """Measured cycles for one unit of work. benchmarks/refit_costs.py fits them again."""
 
     matrix_cell: float = 0.5  # written once
-    mirrored_cell: float = 1.8
+    mirrored_cell: float = 3.5
     listed: float = 80  # an entry of a top-k list
     mirrored_listed: float = 150
     mirrored_offer: float = 3  # a score offered to its target's list
@@ -32,9 +31,9 @@ class Rates(NamedTuple):
     lanes_strip: float = 70  # starting one on a new target
     lanes_mask: float = 70  # building the masks, for one query symbol
     packed_symbol: float = 2.2  # queries of one word share lanes
-    packed_pair: float = 2
-    short_step: float = 11.0  # a group of targets past one symbol
-    short_group: float = 70
+    packed_pair: float = 5
+    short_step: float = 9.0  # a group of targets past one symbol
+    short_group: float = 60
     short_build: float = 4  # for each target symbol
     short_table: float = 60  # for each mask of a group
     posting_build: float = 12
@@ -89,8 +88,13 @@ def cheapest(
                 return costs[0]
     costs += [cost_of(inputs, name, k, False, RATES) for name in names]
     if may_mirror and inputs.symmetric:
-        costs += [cost_of(inputs, name, k, True, RATES) for name in names if name in _MIRRORING]
+        mirroring = [cost.kernel for cost in costs if can_mirror(cost.kernel, k)]
+        costs += [cost_of(inputs, name, k, True, RATES) for name in mirroring]
     return min(costs, key=price)
+
+
+def can_mirror(kernel: str, k: int | None) -> bool:
+    return kernel != "count" and (kernel != "short" or k is None)
 
 
 def cost_of(inputs: KernelInput, kernel: str, k: int | None, mirror: bool, rates: Rates) -> Cost:
@@ -149,10 +153,12 @@ def _short(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tu
     lane_bytes = n + int(longer @ (1, 2, 4))
     groups = -(-lane_bytes // GROUP_BYTES)
     costs = groups * (rates.short_step * m + rates.short_group)
+    if mirror:  # a query meets the targets after it
+        costs *= np.maximum(0, 1 - np.arange(len(m)) / max(1, n))
     if n < len(ids):
         rest = ByLength(codes, starts[n:], lengths[n:], ids[n:])
         costs += _lanes(replace(inputs, targets=rest), k, False, rates)[0]
-    _, entries = table_shape(inputs.alphabet)
+    _, entries = table_shape(inputs)
     return costs, rates.short_build * 6 * lane_bytes + rates.short_table * groups * entries
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -132,7 +133,7 @@ class EncodedIndex:
 
         With `among`, the columns are only the sequences at those positions.
         """
-        inputs = self._inputs(None)
+        inputs = self._own_inputs
         if among is None:
             return self._row_solver(inputs, scoring)
         # The kernel that suits all sequences suits these few, where a caller's bars also prune.
@@ -158,6 +159,10 @@ class EncodedIndex:
         own = self._sequences
         ordered = not own.aligned  # else every order gives the same lengths
         return _updates.sequence_digests(own.offsets, own.codes, *identify(own.alphabet), ordered)
+
+    @cached_property
+    def _own_inputs(self) -> KernelInput:
+        return self._inputs(None)
 
     def _inputs(self, queries: Queries, by_length: ByLength | None = None) -> KernelInput:
         """`by_length` is that of new queries, if it is at hand."""

@@ -126,7 +126,11 @@ def _from_list(sequences: list[Any], name: str, delta: float) -> Collection:
         sequences = list(map(checked, sequences, range(len(sequences))))
     sizes = list(map(len, sequences))
     _check_sizes(sizes)
-    offsets, filled = np.cumsum([0, *sizes]), list(filter(len, sequences))
+    offsets = np.append(0, np.fromiter(sizes, np.int64, len(sizes)).cumsum())
+    if numbered := _objects.number_all_words(sequences, offsets[-1]):
+        words, codes = numbered
+        return Collection(EncodedSequences(offsets, codes), tokens=words)
+    filled = list(filter(len, sequences))
     dtypes = {getattr(sequence, "dtype", None) for sequence in filled}
     if len(dtypes) == 1 and isinstance(filled[0], np.ndarray):
         return _from_flat(offsets, np.concatenate(filled), name, delta)

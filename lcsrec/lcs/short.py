@@ -12,7 +12,9 @@ from lcsrec.lcs.encoding import KernelInput
 
 LONGEST_SHORT = 64  # symbols
 GROUP_BYTES = simd.LAYOUT["group_bytes"]
-_ONE_DIGIT, _TWO_DIGITS = 32, 64 * 64  # the largest alphabets
+_ALWAYS_ONE_DIGIT, _ONE_DIGIT, _TWO_DIGITS = 16, 96, 64 * 64  # the largest alphabets
+# One digit saves a fifth of the work, but its larger tables repay only many queries.
+_LEAST_QUERIES, _MOST_MASKS = 1000, 1 << 23
 
 
 class ShortIndex(NamedTuple):
@@ -33,9 +35,11 @@ def count_short(inputs: KernelInput) -> int:
     return int(inputs.targets.lengths.searchsorted(np.int32(LONGEST_SHORT), "right"))
 
 
-def table_shape(alphabet: int) -> tuple[int, int]:
+def table_shape(inputs: KernelInput) -> tuple[int, int]:
     """The base of a code's digits, and the masks in a table."""
-    if alphabet <= _ONE_DIGIT:
+    alphabet, n = inputs.alphabet, len(inputs.targets.ids)
+    is_worth_it = len(inputs.queries.ids) >= _LEAST_QUERIES and alphabet * n <= _MOST_MASKS
+    if alphabet <= _ALWAYS_ONE_DIGIT or (alphabet <= _ONE_DIGIT and is_worth_it):
         return alphabet, alphabet
     base = math.isqrt(alphabet - 1) + 1
     return base, base + -(-alphabet // base)
@@ -43,7 +47,7 @@ def table_shape(alphabet: int) -> tuple[int, int]:
 
 def short_index(inputs: KernelInput) -> ShortIndex:
     bounds = simd.short_groups(inputs.targets.lengths[: count_short(inputs)])
-    base, entries = table_shape(inputs.alphabet)
+    base, entries = table_shape(inputs)
     if not memory.fits(2 * len(bounds) * entries * GROUP_BYTES):
         return NO_TABLES  # they only add speed
     tables = simd.build_short_tables(inputs.targets, bounds, base, entries)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lcsrec._core.blas import blas_threads
-from lcsrec._core.checks import limit, one_of, whole_number
+from lcsrec._core.checks import MOST_ENTRIES, one_of, whole_number
 from lcsrec._core.errors import InputError, NotSaved, UnknownId
 from lcsrec._core.parallel import MOST_ROWS, Block, Workers, check_n_jobs, cut_blocks
 from lcsrec._core.rows import SparseRows
@@ -261,7 +261,7 @@ class Recommender(Settings, ABC):
         data = self.data
         new = None if new is None else read_alike(new, data)
         allowed = _allowed(data.item_vocabulary, allow, deny)
-        n = limit("n", whole_number("n", n))
+        n = min(whole_number("n", n), MOST_ENTRIES)
         return UserBatch(data, positions, new, n, allowed, has_dates, self.repeats)
 
     def _known_users(

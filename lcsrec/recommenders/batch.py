@@ -49,7 +49,7 @@ class Events(NamedTuple):
         return cls(offsets, items[rows], ratings, counts, times)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class UserBatch:
     """Some users, known or new. Items are positions among the training items.
 
@@ -102,7 +102,7 @@ class UserBatch:
             return weights_over(self.histories, self._training.item_vocabulary)
         return self._training.weights.select(self.positions)
 
-    @cached_property
+    @property
     def excluded(self) -> SparseRows:
         own = SparseRows.empty(len(self)) if self._repeat else self.weights
         return own if self._also_excluded is None else own.hstack(self._also_excluded)

@@ -107,7 +107,10 @@ class UserKNN(NeighborModel):
             self._timeline = Timeline(self.data, self.decay, self.forward, self.backward, ties)
 
     def score_items(self, batch: UserBatch) -> WeightedSum:
-        return self._sum(batch, self._neighbors_of(batch))
+        neighbors, histories = self._neighbors_of(batch), self.data.weights
+        if self._timeline is None and isinstance(histories, SparseRows):  # all are in memory
+            return WeightedSum(neighbors, histories)
+        return self._sum(batch, neighbors)
 
     @overload
     def predict(self, user: Id, item: Id) -> float: ...  # type: ignore[overload-overlap]

@@ -42,7 +42,7 @@ def either_side(request, monkeypatch):
 
     def forced(problem, kernel, k, may_mirror, indexed):
         estimate = cheapest(problem, kernel, k, False, indexed)
-        possible = may_mirror and problem.symmetric and estimate.kernel not in ("count", "short")
+        possible = may_mirror and problem.symmetric and costs.can_mirror(estimate.kernel, k)
         return estimate._replace(mirror=possible and request.param)
 
     monkeypatch.setattr(costs, "cheapest", forced)
@@ -95,14 +95,16 @@ def test_full_batches_of_one_length(size, either_side):
     np.testing.assert_array_equal(lcs_matrix(seqs, kernel="lanes"), peer_matrix(list(seqs)))
 
 
-@pytest.mark.parametrize("alphabet", [1, 32, 33, 300, 4096])
-def test_short_targets_in_lanes_of_every_width(alphabet):
+@pytest.mark.parametrize("alphabet", [1, 17, 96, 97, 4096])
+def test_short_targets_in_lanes_of_every_width(alphabet, either_side):
     rng = np.random.default_rng(alphabet)
     sizes = [*rng.integers(1, 9, 1500), *rng.integers(1, 70, 1200)]
     seqs = [np.arange(alphabet), *(rng.zipf(1.5, size) % alphabet for size in sizes)]
     queries = [*seqs[::40], rng.integers(alphabet + 5, size=70_000)]
     found = lcs_matrix(queries, seqs, kernel="short")
     np.testing.assert_array_equal(found, peer_matrix(queries, seqs))
+    some = seqs[::2]
+    np.testing.assert_array_equal(lcs_matrix(some, kernel="short"), peer_matrix(some))
 
 
 @pytest.mark.parametrize("delta", [1, 25])

@@ -92,9 +92,27 @@ def test_single_precision_keeps_its_decimals():
 @pytest.mark.parametrize("make", ["".join, list, lambda chars: "".join(chars).encode()])
 def test_one_pair_around_the_word_widths(alphabet, make):
     rng = np.random.default_rng(0)
-    for size in 1, 62, 63, 64, 126, 127, 189, 190, 252, 253, 1512, 1513, 4097:
+    for size in 1, 63, 64, 65, 127, 128, 190, 191, 253, 254, 316, 379, 380, 1512, 1513, 4097:
         x, y = (make(rng.choice(list(alphabet), n).tolist()) for n in (size, size + 3))
         assert lcs_length(x, y) == lcs_length(y, x) == LCSseq.similarity(x, y), size
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 4, 5, 8, 9, 16, 17])
+def test_a_few_texts_paired_with_many(count):
+    rng = np.random.default_rng(count)
+    queries, others = (
+        ["".join(rng.choice(list("abé"), size)) for size in sizes]
+        for sizes in ([64, 0, 63, *rng.integers(65, size=14)][:count], range(130))
+    )
+    for many in others, [*others, "aЖ"]:
+        expected = [[LCSseq.similarity(x, y) for y in many] for x in queries]
+        assert lcs_matrix(queries, many).tolist() == expected
+
+
+def test_more_words_than_the_first_table_holds():
+    numbers = np.random.default_rng(0).integers(6000, size=(40, 500))
+    words = [list(map(str, row)) for row in numbers]
+    np.testing.assert_array_equal(lcs_matrix(words), lcs_matrix(numbers))
 
 
 CONTAINERS = {

@@ -27,6 +27,8 @@ MODELS = [
     UserRidge(),
     UserRidge(Blend([(LCSSimilarity(GENRES), 1, 2), (baselines.Cosine(), 1, 1)]), 2, acclaim=0.2),
     UserRidge(landmarks=20),
+    lcsrec.NextItem(),
+    lcsrec.NextItem(GENRES),
     baselines.Random(),
     baselines.Popularity(),
     baselines.Popularity(days=400),
