@@ -58,34 +58,31 @@ cdef Py_ssize_t direct_length(
 
 
 cdef inline Py_ssize_t tabled_words(Py_ssize_t m) noexcept nogil:
-    return max(1, (m + 61) // 63)
+    """A word gives its top bit to the carry, unless it is the only one."""
+    return 1 if m <= 64 else (m + 62) // 63
 
 
 cdef inline Py_ssize_t bits_of_word(Py_ssize_t w, Py_ssize_t m) noexcept nogil:
-    return m - 63 * w if m - 63 * w <= 64 else 63
+    return m if m <= 64 else min(63, m - 63 * w)
 
 
 cdef always_inline_void pass_words(
     const uint64_t* table, Py_ssize_t words, const Code* text, Py_ssize_t n, Py_ssize_t* length
 ) noexcept nogil:
     cdef uint64_t state[TABLED_WORDS]
-    cdef uint64_t carry, matched, total
+    cdef uint64_t carry, matched, total, used = ALL_BITS if words == 1 else WORD_MASK
     cdef Py_ssize_t w, j
     for w in range(words):
-        state[w] = WORD_MASK
-    state[words - 1] = ALL_BITS  # it carries into nothing, and so has a 64th bit to use
+        state[w] = used
     for j in range(n):
         carry = 0
         for w in range(words):
             matched = state[w] & table[text[j] * words + w]
             total = state[w] + matched + carry
             carry = total >> 63
-            state[w] = total | (state[w] ^ matched)
-            if w < words - 1:
-                state[w] &= WORD_MASK
-    for w in range(words - 1):
-        length[0] += zeros_in(state[w])
-    length[0] += popcount(~state[words - 1])
+            state[w] = (total | (state[w] ^ matched)) & used
+    for w in range(words):
+        length[0] += popcount(~state[w] & used)
 
 
 cdef inline Py_ssize_t tabled_length(

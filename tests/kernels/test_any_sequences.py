@@ -92,7 +92,7 @@ def test_single_precision_keeps_its_decimals():
 @pytest.mark.parametrize("make", ["".join, list, lambda chars: "".join(chars).encode()])
 def test_one_pair_around_the_word_widths(alphabet, make):
     rng = np.random.default_rng(0)
-    for size in 1, 63, 64, 65, 127, 128, 190, 191, 253, 254, 316, 379, 380, 1512, 1513, 4097:
+    for size in 1, 63, 64, 65, 126, 127, 189, 190, 252, 253, 316, 378, 379, 1512, 1513, 4097:
         x, y = (make(rng.choice(list(alphabet), n).tolist()) for n in (size, size + 3))
         assert lcs_length(x, y) == lcs_length(y, x) == LCSseq.similarity(x, y), size
 

@@ -47,6 +47,11 @@ def write(folder):
         neighbors.save(folder / f"neighbors.{suffix}")
     expected["neighbors"] = {user: list(ranking) for user, ranking in neighbors.items()}
     lcsrec.SequenceIndex({"x": ["a", (1, "b"), "c"], "y": [(1, "b"), "c"]}).save(folder / "index")
+    # Enough events to train a ranker.
+    walks = lcsrec.synthetic_data(50, 30, 500)
+    model = lcsrec.NextItem(walks.genres).fit(walks.interactions)
+    model.save(folder / "next")
+    (folder / "next.json").write_text(json.dumps(list(model.recommend_for([4, 1, 9], 30))) + "\n")
     (folder / "answers.json").write_text(json.dumps(expected) + "\n")
 
 

@@ -51,6 +51,13 @@ def test_an_index_of_sequences():
     assert list(index.search([["a", (1, "b")]], normalization="sim1")[0]) == [("x", 2), ("y", 1)]
 
 
+def test_a_next_item_model():
+    folder = Path(__file__).with_name("version-2")
+    scores = dict(lcsrec.NextItem.load(folder / "next").recommend_for([4, 1, 9], 30))
+    # Its single-precision logarithms differ a little between CPUs.
+    assert scores == pytest.approx(dict(json.loads((folder / "next.json").read_text())), abs=1e-3)
+
+
 @pytest.mark.parametrize("name", ["timed", "threshold"])
 def test_an_update_keeps_the_order_of_equal_times(folder, tmp_path, name):
     before = UserKNN.load(folder / name).neighbors
