@@ -23,6 +23,10 @@ from lcsrec._types import Array, Arrow
 
 _ROUND = 8  # batches in memory at a time, unless there are more threads
 _IDS = ("user", "item")
+_OWN_RESULTS = (
+    ["user", "item", "rank", "score", "filled"],
+    ["user", "neighbor", "rank", "similarity"],
+)
 _JOINTS = "-- ::"  # between year, month, day, hour, minute and second
 
 
@@ -80,6 +84,8 @@ class Table:
 
     def _gather(self, part: Part) -> None:
         """Later parts must have the columns that the first had."""
+        if self.columns and part.names in _OWN_RESULTS:
+            raise InputError("lcsrec wrote this result; move it away from the data")
         roles = Casting(part.names, part.has_header, part.first_cells, self.opener.named).roles()
         taken = [place for places in roles.values() for place in places]
         if not self.columns:

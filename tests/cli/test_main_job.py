@@ -84,3 +84,10 @@ def test_a_fault_of_ours_keeps_its_traceback(lcsrec_command, monkeypatch):
     monkeypatch.setattr(LCSSimilarity, "sequences", lambda *arguments: int("a slip"))
     with pytest.raises(ValueError, match="a slip"):
         lcsrec_command("neighbors ratings.csv -o n.csv")
+
+
+def test_lists_written_into_the_folder_of_the_data_are_not_read_as_data(lcsrec_command):
+    Path("logs").mkdir()
+    Path("logs/day.csv").write_text("user,item\n1,a\n2,a\n2,b\n")
+    lcsrec_command("recommend logs -o logs/lists.csv")
+    assert "lists.csv: lcsrec wrote this result" in lcsrec_command("recommend logs", 2).stderr

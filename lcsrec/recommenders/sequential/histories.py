@@ -81,7 +81,7 @@ def require_order(events: Events) -> Array:
     if len(events.items):
         raise InputError(
             "NextItem needs times, and the data has none; if the rows are in order, read them "
-            'with time="row" (--time row), or give their positions as times'
+            'with time="row" (--time-column row), or give their positions as times'
         )
     return np.empty(0)
 
