@@ -111,7 +111,7 @@ cdef bint number_words(x, y, int64_t* first, int64_t* second, Py_ssize_t room) e
 
 
 def number_all_words(list sequences, Py_ssize_t total):
-    """For lists of `total` texts: the distinct ones, and each text's place among them; else None."""
+    """For lists of `total` texts: the distinct ones, and each one's place among them; or None."""
     codes = np.empty(total, np.int64)
     cdef int64_t[::1] view = codes
     cdef list distinct = [None]  # the table numbers from 1
