@@ -3,15 +3,15 @@
 import importlib
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
 from lcsrec._core.parallel import thread_count
 
-# The limit is one for the whole process, so the first call in sets it and the last out lifts it.
-_lock, _limit, _callers = threading.Lock(), ExitStack(), set[object]()
+# The limit is one for the whole process, so it is the lowest that any running call asks for.
+_lock, _limit, _asked = threading.Lock(), ExitStack(), list[int]()
 
 
 def blas_threads(n_jobs: int | None, with_scipy: bool = False) -> AbstractContextManager[None]:
@@ -23,18 +23,22 @@ def blas_threads(n_jobs: int | None, with_scipy: bool = False) -> AbstractContex
 def _limited(n_jobs: int | None, with_scipy: bool) -> Iterator[None]:
     if with_scipy:
         importlib.import_module("scipy.linalg")
-    caller, count = object(), thread_count(n_jobs)
-    with _lock:
-        if not _callers:
-            _limit.enter_context(_libraries("scipy.linalg" in sys.modules).limit(limits=count))
-        _callers.add(caller)
+    count = thread_count(n_jobs)
+    _change(_asked.append, count)
     try:
         yield
     finally:
-        with _lock:
-            _callers.remove(caller)
-            if not _callers:
-                _limit.close()
+        _change(_asked.remove, count)
+
+
+def _change(edit: Callable[[int], None], count: int) -> None:
+    with _lock:
+        before = min(_asked, default=None)
+        edit(count)
+        if (lowest := min(_asked, default=None)) != before:
+            _limit.close()
+            if lowest is not None:
+                _limit.enter_context(_libraries("scipy.linalg" in sys.modules).limit(limits=lowest))
 
 
 @cache

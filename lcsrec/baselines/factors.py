@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from lcsrec._core.blas import blas_threads
 from lcsrec._core.checks import finite_number, whole_number
 from lcsrec._core.errors import InputError
 from lcsrec._core.extras import needing_extra
@@ -85,12 +86,11 @@ class ALS(_Factors):
 
         with needing_extra("baselines", "ALS"):
             from implicit.cpu.als import AlternatingLeastSquares
-            from threadpoolctl import threadpool_limits
 
         confidence = csr_matrix(matrix.astype(np.float32))
         confidence.data = 1 + np.float32(self.alpha) * confidence.data
         threads = thread_count(self.n_jobs)
-        with threadpool_limits(1, "blas"):  # implicit has threads of its own
+        with blas_threads(1, with_scipy=True):  # implicit has threads of its own
             model = AlternatingLeastSquares(
                 self.factors,
                 self.regularization,

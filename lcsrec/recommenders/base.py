@@ -135,8 +135,7 @@ class Recommender(Settings, ABC):
 
         An unknown user raises KeyError. Unknown items in `allow` and `deny` change nothing.
         """
-        positions = np.array([self.data.user_vocabulary.position(user)])
-        return self._one_list(self._batch(positions, None, n, allow, deny))
+        return self._one_list(self._batch_of(user, n, allow, deny))
 
     def recommend_for(
         self,
@@ -153,8 +152,7 @@ class Recommender(Settings, ABC):
 
         Give its items, oldest first unless there are `times`, or `Interactions` of one user.
         """
-        history = one_history(items, ratings, times, counts)
-        has_dates = isinstance(items, Interactions) or times is not None
+        history, has_dates = one_history(items, ratings, times, counts)
         return self._one_list(self._batch(None, history, n, allow, deny, has_dates))
 
     def recommend_for_each(
@@ -263,6 +261,16 @@ class Recommender(Settings, ABC):
         allowed = _allowed(data.item_vocabulary, allow, deny)
         n = min(whole_number("n", n), MOST_ENTRIES)
         return UserBatch(data, positions, new, n, allowed, has_dates, self.repeats)
+
+    def _batch_of(
+        self,
+        user: Id,
+        n: int = 0,
+        allow: Iterable[Id] | None = None,
+        deny: Iterable[Id] | None = None,
+    ) -> UserBatch:
+        positions = np.array([self.data.user_vocabulary.position(user)])
+        return self._batch(positions, None, n, allow, deny)
 
     def _known_users(
         self,

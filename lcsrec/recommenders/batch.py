@@ -131,9 +131,9 @@ def one_history(
     ratings: ArrayLike | None = None,
     times: ArrayLike | None = None,
     counts: ArrayLike | None = None,
-) -> Interactions:
-    """The history of exactly one user, who may have no items."""
-    history = items
+) -> tuple[Interactions, bool]:
+    """The history of exactly one user, who may have no items, and `UserBatch.has_dates` for it."""
+    history, has_dates = items, isinstance(items, Interactions) or times is not None
     if not isinstance(history, Interactions):
         if isinstance(history, Mapping):
             raise InputTypeError("give the items as a list, and their ratings with ratings=")
@@ -148,7 +148,7 @@ def one_history(
             "call recommend_for_each"
         )
     if len(history.user_vocabulary):
-        return history
+        return history, has_dates
     nobody = Vocabulary(np.zeros(1, np.int64), "user")
     columns = history.columns.changed(offsets=np.zeros(2, np.int64))
-    return assemble(nobody, history.item_vocabulary, columns)
+    return assemble(nobody, history.item_vocabulary, columns), has_dates

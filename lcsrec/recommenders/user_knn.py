@@ -141,7 +141,7 @@ class UserKNN(NeighborModel):
 
     def explain(self, user: Id, item: Id) -> Explanation:
         """The neighbours behind an item's score, and what each shares with the user."""
-        batch = self._batch(np.array([self.data.user_vocabulary.position(user)]), None)
+        batch = self._batch_of(user)
         neighbors = self._neighbors_of(batch)
         offsets, items, values = self._sum(batch, neighbors).rows.packed()
         found = items == self.data.item_vocabulary.position(item)

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lcsrec import UserKNN, UserRidge, baselines
-from lcsrec._core import parallel
+from lcsrec._core import blas, parallel
 from lcsrec._core.parallel import Block, Workers, check_interrupt, cut_blocks
 
 BLOCKS = [Block(i, i + 1) for i in range(12)]
@@ -155,6 +155,24 @@ def test_n_jobs_holds_blas_too(synthetic):
         seen = []
         Watched(alpha=1, n_jobs=1).fit(synthetic.interactions).recommend(1)
         assert (seen, blas_threads()) == ([{1}, {1}], {2})
+
+
+def test_overlapping_calls_hold_blas_to_the_lowest_and_then_let_go():
+    def threads():
+        libraries = threadpoolctl.threadpool_info()
+        return {library["num_threads"] for library in libraries if library["user_api"] == "blas"}
+
+    import scipy.linalg  # noqa: F401
+
+    first, second = blas.blas_threads(2), blas.blas_threads(1)
+    with threadpoolctl.threadpool_limits(3, "blas"):
+        first.__enter__()
+        second.__enter__()
+        seen = [threads()]
+        first.__exit__(None, None, None)  # as on two threads, they need not end in reverse order
+        seen.append(threads())
+        second.__exit__(None, None, None)
+        assert [*seen, threads()] == [{1}, {1}, {3}]
 
 
 def test_a_request_wakes_no_other_thread():

@@ -134,7 +134,7 @@ class UserRidge(Recommender):
 
         Through landmarks, a weight is a landmark's similarity and a value its learned rating.
         """
-        batch = self._batch(np.array([self.data.user_vocabulary.position(user)]), None)
+        batch = self._batch_of(user)
         users, weights, values = self._scorer.terms(batch, self.data.item_vocabulary.position(item))
         counts = weights * values != 0
         terms = Terms(users[counts], weights[counts], values[counts])

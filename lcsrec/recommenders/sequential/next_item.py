@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, get_type_hints
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lcsrec._core.blas import blas_threads
 from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._core.parallel import Block, Workers
 from lcsrec._core.rows import SparseRows, vstack
@@ -91,12 +92,10 @@ class NextItem(Recommender):
         return self._shortlister.traits.repeats if self.repeat == "auto" else bool(self.repeat)
 
     def learn(self, data: Interactions, progress: bool) -> State:
-        from threadpoolctl import threadpool_limits
-
         if not len(data):
             raise InputError("NextItem needs at least one interaction, and the data has none")
         # A product that is split among threads rounds differently, and training would amplify it.
-        with threadpool_limits(1, "blas"):
+        with blas_threads(1):
             return _to_state("next", self._learn(data, progress))
 
     def prepare(self) -> None:
@@ -105,12 +104,12 @@ class NextItem(Recommender):
         self._by_blend = _by_blend(self._shortlister)
 
     def score_items(self, batch: UserBatch) -> SparseRows:
-        histories, lists_own = self._histories(batch), self.repeats
+        histories, lists_own, all_excluded = self._histories(batch), self.repeats, batch.excluded
         room = max(self._design.candidates, min(batch.n, len(self.data.item_vocabulary)))
         size, parts = max(1, _CANDIDATES_AT_ONCE // room), []
         for first in range(0, len(histories.offsets) - 1, size):
             rows = slice(first, first + size)
-            queries, excluded = self._queries(batch, histories, rows), batch.excluded.select(rows)
+            queries, excluded = self._queries(batch, histories, rows), all_excluded.select(rows)
             found = self._shortlister.shortlists(queries, room, lists_own, batch.allowed, excluded)
             scores = _scores(self._ranker, found)
             if (is_empty := queries.starts == queries.stops).any():
@@ -127,9 +126,8 @@ class NextItem(Recommender):
         >>> print(NextItem().fit(data).explain(2, "c").to_text().splitlines()[-2].strip())
         100% user 1 shares a; b
         """
-        position = self.data.user_vocabulary.position(user)
-        batch = self._batch(np.array([position]), None)
-        return self._explain(batch, self.data.user_vocabulary[position], item)
+        users = self.data.user_vocabulary
+        return self._explain(self._batch_of(user), users[users.position(user)], item)
 
     def explain_for(
         self,
@@ -148,8 +146,7 @@ class NextItem(Recommender):
         >>> NextItem().fit(data).explain_for(["a"], "c").votes[0].path
         ['b', 'c']
         """
-        has_dates = isinstance(items, Interactions) or times is not None
-        history = one_history(items, ratings, times, counts)
+        history, has_dates = one_history(items, ratings, times, counts)
         return self._explain(self._batch(None, history, has_dates=has_dates), None, item)
 
     def _cost_per_user(self) -> float:
