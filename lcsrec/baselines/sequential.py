@@ -10,30 +10,14 @@ from lcsrec._core.rows import SparseRows, owners, ranks, vstack
 from lcsrec._core.topk import WeightedSum
 from lcsrec._kernels import _arrays
 from lcsrec._types import Codes, Floats
+from lcsrec.baselines.simple import SparseBaseline
 from lcsrec.data.interactions import Interactions, days_of, require_times
-from lcsrec.recommenders.base import Recommender
 from lcsrec.recommenders.batch import Events, UserBatch
 from lcsrec.recommenders.saving import State
 
-_LIST_COST = 5000.0  # CPU cycles
-
 
 @dataclass(eq=False)
-class _Sparse(Recommender):
-    """A model that scores only a few items for each user."""
-
-    score_floor = 0
-    _scores_with_blas = False
-
-    def _cost_per_user(self) -> float:
-        return _LIST_COST
-
-    def _users_per_batch(self) -> float:
-        return np.inf
-
-
-@dataclass(eq=False)
-class PersonalFrequency(_Sparse):
+class PersonalFrequency(SparseBaseline):
     """Scores an item by how often the user has had it: its rows, or its total count.
 
     Examples
@@ -51,7 +35,7 @@ class PersonalFrequency(_Sparse):
 
 
 @dataclass(eq=False)
-class SequentialRules(_Sparse):
+class SequentialRules(SparseBaseline):
     """Scores an item by how often it followed the user's last one, d steps later counting 1 / d.
 
     Parameters
@@ -95,7 +79,7 @@ class SequentialRules(_Sparse):
 
 
 @dataclass(eq=False)
-class VSTAN(_Sparse):
+class VSTAN(SparseBaseline):
     """A kNN over sessions that favours recent items, and items near the one that they share.
 
     After Ludewig, Mauro, Latifi and Jannach. Each scale is the distance at which a weight falls
@@ -133,6 +117,8 @@ class VSTAN(_Sparse):
     item_scale: float = 4
     days_scale: float | None = None
     idf: float = 0
+
+    _list_cost = 5e5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -190,9 +176,6 @@ class VSTAN(_Sparse):
         nearness = np.exp(-np.abs(places - anchors[nearest][voter]) / self.item_scale)
         scores = votes[voter] * nearness * self._rarity[voted]
         return SparseRows.from_offsets(np.array([0, len(voted)]), voted, scores)
-
-    def _cost_per_user(self) -> float:
-        return _LIST_COST * 100
 
     def _users_per_batch(self) -> float:
         return 256

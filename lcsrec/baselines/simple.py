@@ -16,11 +16,24 @@ from lcsrec.recommenders.batch import UserBatch
 from lcsrec.recommenders.user_knn import UserKNN
 from lcsrec.similarity.classical import ContentCosine, cosines
 
-_LIST_COST = 2000.0  # CPU cycles
+
+@dataclass(eq=False)
+class SparseBaseline(Recommender):
+    """A model that scores only a few items for each user."""
+
+    score_floor = 0
+    _scores_with_blas = False
+    _list_cost = 5000.0  # CPU cycles
+
+    def _cost_per_user(self) -> float:
+        return self._list_cost
+
+    def _users_per_batch(self) -> float:
+        return np.inf
 
 
 @dataclass(eq=False)
-class Popularity(Recommender):
+class Popularity(SparseBaseline):
     """Scores an item by its number of users: of all time, or in the data's last `days`.
 
     Examples
@@ -32,8 +45,7 @@ class Popularity(Recommender):
 
     days: float | None = None
 
-    score_floor = 0
-    _scores_with_blas = False
+    _list_cost = 2000.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,12 +67,6 @@ class Popularity(Recommender):
         order, scores = self._order[allowed], self._scores[allowed]
         stops = np.minimum(batch.n + batch.excluded.sizes, len(order))
         return SparseRows(np.zeros_like(stops), stops, order, scores)
-
-    def _cost_per_user(self) -> float:
-        return _LIST_COST
-
-    def _users_per_batch(self) -> float:
-        return np.inf
 
 
 @dataclass(eq=False)
