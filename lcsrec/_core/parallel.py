@@ -50,6 +50,8 @@ def cut_blocks(
 
     They begin at multiples of `multiple`. `backward` runs the last rows first.
     """
+    if len(costs) == 1:  # a single request should not pay for the planning below
+        return [Block(0, 1, costs[0])]
     size, most_rows = len(costs), MOST_ROWS if most_rows is None else most_rows
     spent = np.concatenate([[0], np.cumsum(costs[::-1] if backward else costs)])
     blocks, done = [], 0

@@ -53,11 +53,10 @@ class EncodedIndex:
         is_kept: bool = False,
     ) -> None:
         self._sequences, self._match_ranges = sequences, match_ranges
-        self._shortest, self._kernel = shortest, kernel
+        self._shortest, self._kernel, self._is_kept = shortest, kernel, is_kept
         self._targets = sequences.by_length(shortest)
         self._symbols_below = np.append(0.0, sequences.frequencies).cumsum()
-        self._prepared = set(costs.KERNELS if is_kept else ())
-        self._short_index = short.NO_TABLES
+        self._short_index: short.ShortIndex | None = None
         self._postings: dict[bool, postings.Postings] = {}  # with positions, or without
 
     def __len__(self) -> int:
@@ -118,7 +117,7 @@ class EncodedIndex:
             ByLength(side.codes, side.offsets[rows], side.lengths[rows].astype(np.int32), rows)
             for side in (queries.sequences, self._sequences)
         )
-        inputs = replace(self._inputs(queries, asking), targets=asked)
+        inputs = replace(self._new_inputs(queries, asking), targets=asked)
         lengths = np.zeros(len(n), np.int32)
 
         def fill(pairs: slice) -> None:
@@ -133,7 +132,7 @@ class EncodedIndex:
 
         With `among`, the columns are only the sequences at those positions.
         """
-        inputs = self._own_inputs
+        inputs = self._inputs(None)
         if among is None:
             return self._row_solver(inputs, scoring)
         # The kernel that suits all sequences suits these few, where a caller's bars also prune.
@@ -142,7 +141,7 @@ class EncodedIndex:
             self._sequences.only(among), self._match_ranges, shortest=self._shortest, kernel=kernel
         )
         everyone = NewQueries(self._sequences, self._match_ranges)
-        return few._row_solver(few._inputs(everyone, self._targets), scoring)
+        return few._row_solver(few._new_inputs(everyone, self._targets), scoring)
 
     def cost(self, scoring: Scoring, queries: Queries = None) -> float:
         """Roughly the CPU cycles that `matrix` or `top` would take."""
@@ -162,9 +161,12 @@ class EncodedIndex:
 
     @cached_property
     def _own_inputs(self) -> KernelInput:
-        return self._inputs(None)
+        return self._new_inputs(None)
 
-    def _inputs(self, queries: Queries, by_length: ByLength | None = None) -> KernelInput:
+    def _inputs(self, queries: Queries) -> KernelInput:
+        return self._own_inputs if queries is None else self._new_inputs(queries)
+
+    def _new_inputs(self, queries: Queries, by_length: ByLength | None = None) -> KernelInput:
         """`by_length` is that of new queries, if it is at hand."""
         own, targets = self._sequences, self._targets
         sequences, match_ranges = own, self._match_ranges
@@ -226,6 +228,12 @@ class EncodedIndex:
         row_costs[ids] += cost.per_query
         return RowSolver(self._run(inputs, cost, scoring), places, row_costs)
 
+    @property
+    def _prepared(self) -> list[str]:
+        """The kernels whose set-up is done, or need not be repaid by one call."""
+        built = {"count": self._postings, "sparse": self._postings, "short": self._short_index}
+        return [name for name, index in built.items() if index or self._is_kept]
+
     def _cheapest(self, inputs: KernelInput, scoring: Scoring, may_mirror: bool) -> costs.Cost:
         return costs.cheapest(inputs, self._kernel, scoring.k, may_mirror, self._prepared)
 
@@ -243,16 +251,13 @@ class EncodedIndex:
         found = self._postings.get(True) or self._postings.get(with_positions)
         if found is None:
             found = self._postings[with_positions] = postings.build_postings(inputs, with_positions)
-            self._prepared |= {"count", "sparse"}
         return found
 
     def _short_tables(self, inputs: KernelInput) -> short.ShortIndex:
         if not short.count_short(inputs):
             return short.NO_TABLES
-        if self._short_index is short.NO_TABLES:
-            self._short_index = short.short_index(inputs)
-            self._prepared.add("short")
-        return self._short_index
+        self._short_index = self._short_index or short.short_index(inputs)
+        return self._short_index or short.NO_TABLES
 
 
 def _some(queries: Queries, rows: Array) -> Queries:

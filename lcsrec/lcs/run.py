@@ -44,11 +44,9 @@ class KernelRun:
         most_rows = parallel.MOST_ROWS
         if isinstance(result, Best):
             most_rows = min(most_rows, _OPEN_BYTES // open_list_bytes(result))
-        blocks = [Block(0, 1)]
-        if len(costs) > 1:
-            blocks = cut_blocks(
-                costs, workers.count, most_rows=most_rows, multiple=_BATCH, backward=True
-            )
+        blocks = cut_blocks(
+            costs, workers.count, most_rows=most_rows, multiple=_BATCH, backward=True
+        )
         if not workers.share_memory:
             for block, part in workers.map(self._apart, blocks):
                 _put_rows(result, self.inputs.queries.ids[block.rows], part)

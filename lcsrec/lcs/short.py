@@ -45,10 +45,11 @@ def table_shape(inputs: KernelInput) -> tuple[int, int]:
     return base, base + -(-alphabet // base)
 
 
-def short_index(inputs: KernelInput) -> ShortIndex:
+def short_index(inputs: KernelInput) -> ShortIndex | None:
+    """None if the tables do not fit in memory: they only add speed."""
     bounds = simd.short_groups(inputs.targets.lengths[: count_short(inputs)])
     base, entries = table_shape(inputs)
     if not memory.fits(2 * len(bounds) * entries * GROUP_BYTES):
-        return NO_TABLES  # they only add speed
+        return None
     tables = simd.build_short_tables(inputs.targets, bounds, base, entries)
     return ShortIndex(bounds, base, entries, tables)
