@@ -163,6 +163,14 @@ def ranks(offsets: Integers) -> Integers:
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 
+def run_starts(values: Array, offsets: Integers) -> Array:
+    """Marks where each run of equal values within a segment begins, and the end of the last."""
+    starts = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:-1])
+    starts[offsets] = True
+    return starts
+
+
 def offsets_of_kept(offsets: Integers, kept: Array) -> Integers:
     """The segments' offsets once only the entries at the ascending places `kept` remain."""
     return np.searchsorted(kept, offsets)

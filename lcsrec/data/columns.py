@@ -7,7 +7,7 @@ import numpy as np
 
 from lcsrec._core.decimals import encode_levels
 from lcsrec._core.numeric import sort_keys
-from lcsrec._core.rows import SparseRows, offsets_of_kept, owners
+from lcsrec._core.rows import SparseRows, offsets_of_kept, owners, run_starts
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Floats, Integers, LazyArray
 
@@ -128,11 +128,7 @@ class Columns:
         return self.changed(rating_levels=levels, rating_codes=codes, counts=None)
 
     def _starts_pair(self) -> Array:
-        items = self["item_codes"]
-        starts = np.ones(len(items) + 1, bool)
-        np.not_equal(items[1:], items[:-1], out=starts[1:-1])
-        starts[self["offsets"]] = True
-        return starts
+        return run_starts(self["item_codes"], self["offsets"])
 
     def _latest_ratings(self) -> Floats:
         """Each pair's latest rating: the mean of those that tie for it, or of all without times."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from lcsrec._core.numeric import sort_keys
 from lcsrec._core.parallel import call_all, thread_count
+from lcsrec._core.rows import run_starts
 from lcsrec._kernels import _arrays
 from lcsrec._types import Array, Codes
 
@@ -76,9 +77,7 @@ def _pair_order(users: Codes, user_count: int, items: Codes, threads: int) -> Co
 def _sort_repeats(offsets: Array, items: Codes, order: Codes, ties: list[Array]) -> None:
     """For some users, put the rows of each pair in order. The last of `ties` counts most."""
     items, order = items[offsets[0] : offsets[-1]], order[offsets[0] : offsets[-1]]
-    starts = np.ones(len(items) + 1, bool)
-    np.not_equal(items[1:], items[:-1], out=starts[1:-1])
-    starts[offsets - offsets[0]] = True
+    starts = run_starts(items, offsets - offsets[0])
     if not starts.all():
         rows = np.flatnonzero(~(starts[:-1] & starts[1:]))
         pairs = np.append(np.flatnonzero(starts[rows]), len(rows))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcsrec._core.errors import InputError
+from lcsrec._core.rows import run_starts
 from lcsrec._types import Array, Codes, Floats, Integers
 from lcsrec.data.interactions import Interactions
 from lcsrec.data.times import in_days, unit_of
@@ -95,11 +96,7 @@ def quantiles(values: Array | None) -> Floats:
 
 def _new_times(events: Events) -> Array:
     """Marks the first event of each user, and of each of their times."""
-    times = require_order(events)
-    is_new = np.ones(len(times) + 1, bool)
-    is_new[1:-1] = times[1:] != times[:-1]
-    is_new[events.offsets] = True
-    return is_new[:-1]
+    return run_starts(require_order(events), events.offsets)[:-1]
 
 
 def _strengths(values: Floats | None, known: Floats, size: int) -> Floats:
