@@ -90,7 +90,8 @@ def _updates(folder: Path, users: int, is_reference: bool) -> Iterator[Result]:
             rebuilds.append(once(lambda data=first: JOB.run(data, folder / "rebuilt"))[0])
             seconds, summary = once(lambda data=second: precompute.update(folder / "base", data))
             updates.append(seconds)
-        rows = (Neighbors.load(folder / name).encoded.rows.packed() for name in ("base", "rebuilt"))
+        stores = (Neighbors.load(folder / name) for name in ("base", "rebuilt"))
+        rows = (store.encoded.rows.whole().packed() for store in stores)
         peers.require(all(map(np.array_equal, *rows)), "an update")
         work = (
             f"Update {users:,} users, {share:.1%} changed"

@@ -97,7 +97,8 @@ def _neighbors(
     users = data.user_ids[rows[:3]]
     reference = similarity.neighbors(data, 100, users=users, kernel="two-row")
     peers.require(all(found[user] == reference[user] for user in users), "two-row")
-    return seconds, peak, peers.sorted_scores(found.select(rows).to_scipy(len(found)), 100)
+    sample = found.encoded.rows.select(rows)
+    return seconds, peak, peers.sorted_scores(sample.to_scipy(len(found)), 100)
 
 
 def _papers_setting(file: Path, threads: int) -> tuple[float, float, np.ndarray]:
