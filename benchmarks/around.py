@@ -12,11 +12,13 @@ from typing import Any
 
 import inputs
 import numpy as np
+import peers
 import polars as pl
 from timing import Result, median_time
 
 import lcsrec
 from lcsrec import Interactions, LCSSimilarity
+from lcsrec._kernels import _arrays
 
 SECTION = "Around the kernels"
 
@@ -27,6 +29,7 @@ def run(quick: bool) -> Iterator[Result]:
             for work, call in _steps(rows, Path(folder)):
                 seconds, _ = median_time(call, 0.05 if quick else 8)
                 yield Result(SECTION, f"{work}, {rows:,} rows", seconds, threads=0)
+            yield from _against_numpy(rows)
     yield from _serving()
     with_numpy, with_lcsrec = (
         median_time(partial(_python, "-c", f"import {name}"), 0.4 if quick else 2)[0]
@@ -65,6 +68,25 @@ def _steps(rows: int, folder: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
         "lcsrec recommend, one user",
         partial(command, "recommend", ratings, "--neighbors", folder / "n.csv", "--user", "1"),
     )
+
+
+def _against_numpy(rows: int) -> Iterator[Result]:
+    """Whether the compiled numbering and sorting still earn their place."""
+    rng = np.random.default_rng(0)
+    ids = rng.choice(rng.integers(2**40, size=20_000), rows)
+    times, offsets = rng.integers(2**30, size=rows), np.arange(0, rows + 1, 100)
+    users = np.arange(rows) // 100
+    jobs = {
+        "Numbering ids": (lambda: _arrays.factorize(ids)[1], lambda: np.unique_inverse(ids)[1]),
+        "Sorting each history": (
+            partial(_arrays.sort_segments, offsets, times),
+            partial(np.lexsort, (times, users)),
+        ),
+    }
+    for work, (own, with_numpy) in jobs.items():
+        (seconds, ours), (peer_seconds, theirs) = median_time(own), median_time(with_numpy)
+        peers.require(np.array_equal(ours, theirs), work)
+        yield Result(SECTION, f"{work}, {rows:,} rows", seconds, 1, "NumPy", peer_seconds, 1)
 
 
 def _serving() -> Iterator[Result]:
