@@ -19,7 +19,7 @@ AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
 MODULES: dict[str, list[str]] = {"_kernels._baseline": []}
 if sysconfig.get_platform().endswith("x86_64"):
     MODULES |= {"_kernels._avx2": AVX2, "_kernels._avx512": AVX512}
-PLAIN = "_arrays", "_cpu", "_fading", "_knn", "_objects", "_rows", "_texts", "_updates"
+PLAIN = "_arrays", "_cpu", "_fading", "_knn", "_objects", "_rows", "_texts", "_twins", "_updates"
 MODULES |= {f"_kernels.{name}": [] for name in PLAIN}
 MODULES["_lcs"] = []
 

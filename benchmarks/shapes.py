@@ -61,7 +61,7 @@ def run(quick: bool, seed: int = 1) -> Iterator[Result]:
 
 def _contenders(seqs: Sequences, others: Sequences | None) -> list[str]:
     totals = {}
-    for kernel in ("count", "lanes", "short", "sparse"):
+    for kernel in ("count", "lanes", "patience", "short", "sparse"):
         index, queries = indexed(seqs, others, 0, kernel)
         totals[kernel] = index.cost(Scoring(), queries)
     return [name for name, total in totals.items() if total < _HOPELESS * min(totals.values())]

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from fractions import Fraction
 
-KERNELS = ["auto", "two-row", "count", "lanes", "short", "sparse"]
+KERNELS = ["auto", "two-row", "count", "lanes", "patience", "short", "sparse"]
 NORMALIZATIONS = {
     "sim1": lambda length, m, n: Fraction(length),
     "sim2": lambda length, m, n: Fraction(length**2, m * n),

@@ -11,6 +11,7 @@ two-row     the plain table (``lcsrec._lcs``)                 cells
 lanes       62 cells a word, a query in each vector lane      cells / vector bits
 short       a target of up to 64 in each lane of 1-8 bytes    cells / vector bits
 sparse      updates only the targets in a posting list        matches
+patience    the same, with a vector of 16-bit piles each      matches
 count       counts matches: the LCS, or a bound that prunes   matches, or users / 512
 ==========  ================================================  =========================
 

@@ -11,7 +11,8 @@ from cpython.pythread cimport (
 )
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport (
-    int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, INT32_MAX, INT64_MAX, INT64_MIN,
+    int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+    INT16_MAX, INT32_MAX, INT64_MAX, INT64_MIN,
 )
 from libc.string cimport memcpy, memmove, memset
 
@@ -34,8 +35,11 @@ include "strips.pxi"
 include "lanes.pxi"
 include "short.pxi"
 include "postings.pxi"
+include "columns.pxi"
 include "count.pxi"
+include "matches.pxi"
 include "sparse.pxi"
+include "patience.pxi"
 include "raw_pair.pxi"
 include "few_texts.pxi"
 include "scoring.pxi"
@@ -47,6 +51,8 @@ LAYOUT = {
     "group_bytes": GROUP_BYTES,
     "lanes_tile": LANES_TILE,
     "most_fields": MOST_FIELDS,
+    "most_piles": MOST_PLANES * PILES,
+    "piles": PILES,
     "plain_alphabet": PLAIN_ALPHABET,
     "strip": STRIP,
     "summary_limit": SUMMARY_LIMIT,

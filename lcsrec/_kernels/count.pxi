@@ -2,148 +2,167 @@
 #
 # When no sequence repeats an item and all share one order, that count is the LCS. Otherwise it
 # is an upper bound, and the sink asks for the LCS of the few pairs whose bound still matters.
-# A rare symbol is a posting list. A popular one is a column with one bit for each target: of
-# each 512 targets, number t is bit t // 64 of byte t % 64, so a shift and a mask give 64
-# consecutive counters.
+# A rare symbol is a posting list, and a popular one a bit column. A tile is counted in one of
+# three ways:
+#
+# - With few postings, only their targets are visited.
+# - Once a list's bar demands more matches than nearly any target has, those that have them are
+#   found in the columns' bits, 512 targets at a time, and only they are counted.
+# - Otherwise every target gets a counter.
 
 cdef enum:
-    COLUMN_BLOCK = 512
-    NIBBLE_LIMIT = 15
-
-cdef struct Span:
-    int64_t start, stop
-
-cdef uint64_t EVERY_NIBBLE = 0x1111111111111111
-cdef uint64_t LOW_NIBBLES = 0x0F0F0F0F0F0F0F0F
-
-
-def build_columns(
-    inputs, const int64_t[::1] offsets, const int32_t[::1] holders, Py_ssize_t tile_size,
-    const int64_t[::1] popular,
-):
-    """Bits, by tile and popular code, of the targets that hold a match for that code."""
-    cdef const int32_t[::1] lows = inputs.lows, stops = inputs.stops
-    cdef Py_ssize_t tiles = (len(inputs.targets.ids) - 1) // tile_size + 1, tile, c, p
-    cdef Py_ssize_t alphabet = inputs.alphabet
-    columns = np.zeros((tiles, popular.shape[0], tile_size // 8), np.uint8)
-    cdef uint8_t[:, :, ::1] view = columns
-    cdef const int64_t* tile_offsets
-    cdef uint8_t* column
-    cdef uint32_t t
-    with nogil:
-        for tile in range(tiles):
-            tile_offsets = &offsets[tile * alphabet]
-            for c in range(popular.shape[0]):
-                column = &view[tile, c, 0]
-                for p in range(tile_offsets[lows[popular[c]]], tile_offsets[stops[popular[c]]]):
-                    t = holders[p]
-                    column[t // COLUMN_BLOCK * 64 + t % 64] |= 1 << (t // 64 % 8)
-    return columns
-
-
-cdef void sum_columns(
-    const uint8_t** columns, Py_ssize_t count, uint8_t* counters, Py_ssize_t size
-) noexcept nogil:
-    """Set byte counters to the sums of at most 255 columns."""
-    cdef Vector nibbles[4]
-    cdef Vector sums[8]
-    cdef Vector bits
-    cdef uint64_t every_nibble = EVERY_NIBBLE, low_nibbles = LOW_NIBBLES
-    cdef Py_ssize_t v, c, start, byte
-    cdef int j
-    for v in range(((size - 1) // COLUMN_BLOCK + 1) * (8 // LANES)):
-        byte = v * VECTOR_BYTES
-        for j in range(8):
-            sums[j] = ZERO
-        start = 0
-        while start < count:
-            for j in range(4):
-                nibbles[j] = ZERO
-            for c in range(start, min(start + NIBBLE_LIMIT, count)):
-                bits = (<const Vector*>(columns[c] + byte))[0]
-                for j in range(4):
-                    nibbles[j] += bits >> j & every_nibble
-            for j in range(4):
-                sums[j] += nibbles[j] & low_nibbles
-                sums[j + 4] += nibbles[j] >> 4 & low_nibbles
-            start += NIBBLE_LIMIT
-        for j in range(8):
-            (<Vector*>(counters + byte // 64 * COLUMN_BLOCK + 64 * j + byte % 64))[0] = sums[j]
+    TARGETS_PER_MARK = 128  # measured: a marked target costs as much as this many counters
+    MOST_MARKED = 1 << 26  # targets in a tile, whose bytes and bits fit 32 bits
 
 
 @cython.final
 cdef class CountKernel(PostingKernel):
     cdef const int32_t[::1] column_of  # by code; -1 for a rare one
     cdef const uint8_t[:, :, ::1] columns
+    cdef const int64_t[:, ::1] column_sizes
+    cdef uint8_t* has_rare  # two columns, all zero between rows
+    cdef uint8_t* marked
+    # The query in progress: its columns, the postings that they stand for, and its other symbols.
+    cdef int32_t* popular
+    cdef int64_t in_columns
+    cdef CodeRange* rare_ranges
     cdef const uint8_t** chosen
-    cdef Span* rare
+    cdef Py_ssize_t n_popular, n_rare
 
     def __init__(self, inputs, index, mirror, check):
         PostingKernel.__init__(self, inputs, index, mirror, check)
         self.column_of, self.columns = index.column_of, index.columns
-        self.chosen = <const uint8_t**>self.arena.empty(self.queries.longest, sizeof(void*))
-        self.rare = <Span*>self.arena.empty(self.queries.longest, sizeof(Span))
+        self.column_sizes = index.column_sizes
+        self.popular = <int32_t*>self.arena.empty(self.queries.longest, sizeof(int32_t))
+        self.rare_ranges = <CodeRange*>self.arena.empty(self.queries.longest, sizeof(CodeRange))
+        self.chosen = <const uint8_t**>self.arena.empty(self.queries.longest + 1, sizeof(void*))
+        self.has_rare = <uint8_t*>self.arena.zeros(column_bytes(self.tile_size), 1)
+        self.marked = <uint8_t*>self.arena.zeros(column_bytes(self.tile_size), 1)
         self.gives_bounds = not inputs.aligned
         if self.gives_bounds:
             self.prepare_pairs()
 
     cdef int scan_tile(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
+        cdef Py_ssize_t m = self.queries.lengths[q], end = self.tile_start + size
+        cdef int64_t needed = sink.least_length(self, q, self.tile_start, end)
+        if needed > min(m, self.targets.lengths[end - 1]):
+            return 0
+        self.choose_columns(q)
+        cdef int64_t rare = self.find_spans(self.rare_ranges, self.n_rare)
+        cdef int64_t total = rare + self.in_columns
+        if total < needed:
+            return self.poller.spend(8 * m)
+        if m > BYTE_COUNTER_LIMIT:
+            return self.count_all(sink, q, size)
+        if total * SWEEP_PER_POSTING * needed < size:
+            if self.n_popular:
+                self.find_spans(self.ranges, m)
+            total = self.list_holders(m)
+            count_postings(self, self.bytes, self.listed, total, m)
+            return emit_listed(self, sink, q, self.bytes, total, needed)
+        if needed > 1 and size <= MOST_MARKED:
+            if TARGETS_PER_MARK * expected_marks(total, rare, size, needed) < size:
+                return self.count_marked(sink, q, size, needed)
+        return self.count_all(sink, q, size)
+
+    cdef void choose_columns(self, Py_ssize_t q) noexcept nogil:
+        """Part the query's symbols into the popular and the rare."""
         cdef const int32_t* query = self.query(q)
-        cdef Py_ssize_t m = self.queries.lengths[q], tile = self.tile_start // self.tile_size
-        cdef Py_ssize_t i, n_popular = 0, n_rare = 0, done = 0
-        cdef int32_t column
+        cdef const int32_t* column_of = &self.column_of[0]
+        cdef Py_ssize_t i, n_popular = 0, n_rare = 0, tile = self.tile_start // self.tile_size
+        cdef int32_t* popular = self.popular
+        cdef CodeRange* rare = self.rare_ranges
+        cdef int64_t postings = 0
+        for i in range(self.queries.lengths[q]):
+            popular[n_popular], rare[n_rare] = column_of[query[i]], self.ranges[i]
+            n_popular += column_of[query[i]] >= 0
+            n_rare = i + 1 - n_popular
+        for i in range(n_popular):
+            self.chosen[i] = &self.columns[tile, popular[i], 0]
+            postings += self.column_sizes[tile, popular[i]]
+            prefetch(self.chosen[i])
+        self.n_popular, self.n_rare, self.in_columns = n_popular, n_rare, postings
+
+    cdef int count_marked(
+        self, Sink sink, Py_ssize_t q, Py_ssize_t size, int64_t needed
+    ) except -1 nogil:
+        """The rare lists become one more column. A target that is in two of them is marked."""
+        cdef uint8_t* has_rare = self.has_rare
+        cdef uint8_t* counters = self.bytes
+        cdef const uint32_t* rare = <uint32_t*>self.listed
+        cdef uint32_t* places = <uint32_t*>self.found
+        cdef Py_ssize_t m = self.queries.lengths[q], i, p, length
+        cdef Py_ssize_t count = self.list_holders(self.n_rare)
+        cdef uint32_t t, place
+        cdef uint8_t bits
+        for p in range(count):  # apart from the next loop, this one vectorizes
+            places[p] = byte_of(rare[p]) << 8 | bit_of(rare[p])
+        for p in range(count):
+            place = places[p]
+            bits = has_rare[place >> 8]
+            has_rare[place >> 8] = bits | place
+            if bits & place:
+                counters[rare[p]] += counters[rare[p]] < m
+                self.marked[place >> 8] |= place
+        self.chosen[self.n_popular] = has_rare
+        if self.n_popular + 1 >= needed:
+            mark_holders(self.chosen, self.n_popular + 1, self.marked, size, needed)
+        count = take_marked(self.marked, size, self.listed)
+        for p in range(count):
+            t = self.listed[p]
+            length = counters[t]
+            for i in range(self.n_popular + 1):
+                length += self.chosen[i][byte_of(t)] & bit_of(t) != 0
+            counters[t] = min(length, m)
+        memset(has_rare, 0, column_bytes(size))
+        self.poller.spend(size // 8)
+        return emit_listed(self, sink, q, counters, count, needed)
+
+    cdef int count_all(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
+        cdef Py_ssize_t m = self.queries.lengths[q], i, done = 0
         cdef uint8_t* bytes = self.bytes
         cdef uint32_t* ints = self.ints
-        cdef const uint8_t* columns = &self.columns[tile, 0, 0] if self.columns.shape[1] else bytes
-        cdef const int64_t* offsets = self.offsets
-        cdef Span* rare = self.rare
-        cdef Span span
-        for i in range(m):
-            column = self.column_of[query[i]]
-            self.chosen[n_popular] = columns + max(column, 0) * (self.tile_size // 8)
-            n_popular += column >= 0
-            rare[n_rare].start = query[i]
-            n_rare += column < 0
-        for i in range(n_popular):
-            prefetch(self.chosen[i])
-        # Finding all lists before walking any lets their cache misses overlap.
-        for i in range(n_rare):
-            span.start = offsets[self.lows[rare[i].start]]
-            span.stop = offsets[self.stops[rare[i].start]]
-            prefetch(&self.holders[0] + span.start)
-            rare[i] = span
-        cdef int64_t met = size if n_popular else 0
+        cdef const Span* rare = self.spans
         if m <= BYTE_COUNTER_LIMIT:
-            if n_popular:
-                sum_columns(self.chosen, n_popular, bytes, size)
-            met += count_postings(self, bytes, n_rare, m)
-            return emit_row(self, sink, q, bytes, size, met)
-        while done < n_popular:
-            sum_columns(self.chosen + done, min(BYTE_COUNTER_LIMIT, n_popular - done), bytes, size)
+            if self.n_popular:
+                sum_columns(self.chosen, self.n_popular, bytes, size)
+            for i in range(self.n_rare):
+                count_postings(self, bytes, &self.holders[rare[i].start], span_size(rare[i]), m)
+            return emit_row(self, sink, q, bytes, size)
+        while done < self.n_popular:
+            sum_columns(
+                self.chosen + done, min(BYTE_COUNTER_LIMIT, self.n_popular - done), bytes, size
+            )
             for i in range(size):
                 ints[i] += bytes[i]
                 bytes[i] = 0
             self.poller.spend(4 * size)
             done += BYTE_COUNTER_LIMIT
-        met += count_postings(self, ints, n_rare, m)
-        return emit_row(self, sink, q, ints, size, met)
+        for i in range(self.n_rare):
+            count_postings(self, ints, &self.holders[rare[i].start], span_size(rare[i]), m)
+        return emit_row(self, sink, q, ints, size)
 
 
-cdef inline int64_t count_postings(
-    CountKernel kernel, Counter* counters, Py_ssize_t n_rare, Py_ssize_t m
+cdef inline double expected_marks(
+    double postings, double rare, double size, int64_t needed
+) noexcept nogil:
+    """If postings fell on the targets by chance. It only chooses between exact methods."""
+    cdef double holders = size, share = postings / size
+    cdef int level
+    for level in range(1, min(needed, MOST_LEVELS) + 1):
+        holders *= share / level
+    return holders + rare * rare / (2 * size)
+
+
+cdef inline int count_postings(
+    CountKernel kernel, Counter* counters, const int32_t* holders, Py_ssize_t count, Py_ssize_t most
 ) except -1 nogil:
-    cdef const int32_t* holders = &kernel.holders[0]
-    cdef Py_ssize_t i, p, start, stop
-    cdef int64_t met = 0
-    for i in range(n_rare):
-        start, stop = kernel.rare[i].start, kernel.rare[i].stop
-        if kernel.gives_bounds:
-            # Repeats can give more matches than the query has symbols.
-            for p in range(start, stop):
-                counters[holders[p]] += counters[holders[p]] < m
-        else:
-            for p in range(start, stop):
-                counters[holders[p]] += 1
-        met += stop - start
-        kernel.poller.spend(2 * (stop - start))
-    return met
+    cdef Py_ssize_t p
+    if kernel.gives_bounds:
+        # Repeats can give more matches than the query has symbols.
+        for p in range(count):
+            counters[holders[p]] += counters[holders[p]] < most
+    else:
+        for p in range(count):
+            counters[holders[p]] += 1
+    return kernel.poller.spend(2 * count)

@@ -32,7 +32,15 @@ cdef class MatrixSink(Sink):
     ) except -1 nogil:
         return write_row(self, kernel, q, row, first, stop)
 
-    cdef int take_one(
+    cdef int take_some(
+        self, Kernel kernel, Py_ssize_t q, const Found* found, Py_ssize_t count
+    ) except -1 nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            self.take_one(kernel, q, found[i].target, found[i].length)
+        return 0
+
+    cdef inline int take_one(
         self, Kernel kernel, Py_ssize_t q, Py_ssize_t t, int64_t length
     ) except -1 nogil:
         if t == kernel.selves[q]:

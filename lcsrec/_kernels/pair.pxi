@@ -14,6 +14,8 @@ cdef enum:
     # Measured: above this length, building masks costs less than comparing afresh.
     DIRECT_LIMIT = 64 * LANES
     DIRECT_TEXT_LIMIT = 1024
+    SIEVE_SIZE = 4096
+    WIDEST_SIEVED = 16  # codes that one query symbol matches
     TABLED_WORDS = 24
     TABLED_LIMIT = 63 * TABLED_WORDS
 
@@ -42,6 +44,12 @@ cdef Py_ssize_t direct_length(
     cdef uint64_t state, matched, total, used
     cdef Py_ssize_t start = 0, j, length = 0
     cdef int vectors
+    if m <= 2 * LANES:  # one vector, and nothing carries
+        used, state = low_bits(m), ALL_BITS
+        for j in range(n):
+            matched = state & used & ranges_holding(lows, widths, text[j], 1)
+            state = (state + matched) | (state ^ matched)
+        return popcount(~state)
     memset(carries, 0, n)
     while start < m:
         used = low_bits(min(m - start, 63))
@@ -124,6 +132,8 @@ cdef class Pair:
     cdef uint8_t* carries
     cdef Py_ssize_t m, built_strip
     cdef int32_t kept[KEPT_ROOM]
+    cdef uint8_t sieve[SIEVE_SIZE]  # by the low bits of a code: 0 if the query cannot match it
+    cdef bint has_sieve
 
     def __cinit__(
         self, Py_ssize_t alphabet, Py_ssize_t longest_query, Py_ssize_t longest_text, Poller poller
@@ -139,7 +149,7 @@ cdef class Pair:
     cdef void begin_query(self, Py_ssize_t m) noexcept nogil:
         """To be called once lows and widths hold the query."""
         self.m = m
-        self.built_strip = -1
+        self.built_strip, self.has_sieve = -1, False
         self.begin_text()
 
     cdef void begin_text(self) noexcept nogil:
@@ -209,9 +219,33 @@ cdef class Pair:
             length += zeros_in((<uint64_t*>self.state)[word])
         return length
 
+    cdef Py_ssize_t sift(self, const int32_t* text, Py_ssize_t n) noexcept nogil:
+        """Keep the symbols that may match, and return how many they are."""
+        cdef Py_ssize_t j, count = 0
+        if not self.has_sieve:
+            self.build_sieve()
+        for j in range(n):
+            self.kept[count] = text[j]
+            count += self.sieve[text[j] & (SIEVE_SIZE - 1)]
+        return count
+
+    cdef void build_sieve(self) noexcept nogil:
+        cdef Py_ssize_t i, code
+        self.has_sieve = True
+        memset(self.sieve, 0, SIEVE_SIZE)
+        for i in range(self.m):
+            if self.widths[i] > WIDEST_SIEVED:
+                memset(self.sieve, 1, SIEVE_SIZE)
+                return
+            for code in range(self.lows[i], self.lows[i] + self.widths[i]):
+                self.sieve[code & (SIEVE_SIZE - 1)] = 1
+
     cdef Py_ssize_t length_with(self, const int32_t* text, Py_ssize_t n) except -1 nogil:
         if self.m <= DIRECT_LIMIT and n <= DIRECT_TEXT_LIMIT:
             self.poller.spend(n * (4 + self.m // LANES))
+            if self.m > 2 * LANES:
+                n = self.sift(text, n)
+                text = self.kept
             return direct_length(self.lows, self.widths, self.m, text, n)
         self.begin_text()
         self.feed(text, n)

@@ -236,7 +236,7 @@ cdef class ShortKernel(Kernel):
         cdef uint8_t* row
         for i in range(size):
             if sink.wants(self, first + i, tile, end):
-                wanted[count], needed[count] = i, sink.least_length(self, first + i, tile)
+                wanted[count], needed[count] = i, sink.least_length(self, first + i, tile, end)
                 count += 1
         for group in range(start, stop):
             for i in range(0 if self.mirror and self.bounds[group + 1] <= first else count):

@@ -8,6 +8,7 @@ cdef enum:
     HEADROOM = 64  # appends allowed between two calls of make_room
     COUNTING_SORT_LIMIT = 128
     BISECTIONS = 8
+    TIES_LIMIT = 1024
 
 cdef struct Shortlist:
     double bar  # a candidate must beat (bar, bar_id)
@@ -109,17 +110,23 @@ cdef void keep_best(Shortlist* best) noexcept nogil:
 
 
 cdef void raise_bar(Shortlist* best, Py_ssize_t most) noexcept nogil:
-    """Leave from k to `most` entries: by bisecting the scores, or exactly if ties defeat that."""
-    cdef int64_t* keys = <int64_t*>best.scores
-    cdef int32_t* ids = best.ids
-    cdef int64_t low = INT64_MAX, high = 0, middle, key
+    """Leave from k to `most` entries: by bisecting the scores, then the ids of the lowest score."""
+    if best.size > most:
+        bisect_scores(best, most)
+    if best.size > most:
+        bisect_ties(best, most)
+    if best.size > most:
+        keep_best(best)
+
+
+cdef void bisect_scores(Shortlist* best, Py_ssize_t most) noexcept nogil:
+    cdef const int64_t* keys = <int64_t*>best.scores
+    cdef int64_t low = INT64_MAX, high = 0, middle
     cdef Py_ssize_t i, _, count, size = best.size, kept = best.size
-    if size <= most:
-        return
     for i in range(size):
         low, high = min(low, keys[i]), max(high, keys[i])
-    for _ in range(BISECTIONS):
-        middle, count = low + (high - low) // 2, 0
+    for _ in range(BISECTIONS if low < high else 0):
+        middle, count = high - (high - low) // 2, 0
         for i in range(size):
             count += keys[i] >= middle
         if count < best.k:
@@ -129,45 +136,113 @@ cdef void raise_bar(Shortlist* best, Py_ssize_t most) noexcept nogil:
             if kept <= most:
                 break
     if kept < size:
-        count = 0
+        set_bar(best, low, INT32_MAX)
+
+
+cdef void bisect_ties(Shortlist* best, Py_ssize_t most) noexcept nogil:
+    cdef const int64_t* keys = <int64_t*>best.scores
+    cdef const int32_t* ids = best.ids
+    cdef int64_t lowest = INT64_MAX
+    cdef int32_t tied[TIES_LIMIT]
+    cdef int32_t low = 0, high = 0, middle, count, kept = best.size
+    cdef Py_ssize_t i, size = best.size
+    if size > TIES_LIMIT:
+        return
+    for i in range(size):
+        lowest = min(lowest, keys[i])
+    for i in range(size):
+        tied[i] = ids[i] if keys[i] == lowest else -1
+        high = max(high, tied[i] + 1)
+    while kept > most and high - low > 1:
+        middle, count = low + (high - low) // 2, 0
         for i in range(size):
-            key = keys[i]
-            keys[count], ids[count] = key, ids[i]
-            count += key >= low
-        best.size, best.bar, best.bar_id = kept, (<double*>&low)[0], INT32_MAX
-    if kept > most:
-        keep_best(best)
+            count += tied[i] < middle
+        if count < best.k:
+            low = middle
+        else:
+            high, kept = middle, count
+    set_bar(best, lowest, high)
 
 
-cdef void write_sorted(
-    double* scores, int32_t* ids, Py_ssize_t n,
-    double* sorted_scores, int32_t* sorted_ids, Py_ssize_t room,
-) noexcept nogil:
-    cdef Py_ssize_t i, j, place
-    cdef int64_t keys[COUNTING_SORT_LIMIT]
-    cdef int64_t wide_ids[COUNTING_SORT_LIMIT]
+cdef void set_bar(Shortlist* best, int64_t bar, int32_t bar_id) noexcept nogil:
+    """Drop the entries that do not beat it."""
+    cdef int64_t* keys = <int64_t*>best.scores
+    cdef int32_t* ids = best.ids
+    cdef Py_ssize_t i, count = 0
+    cdef int64_t key
+    cdef int32_t id
+    for i in range(best.size):
+        key, id = keys[i], ids[i]
+        keys[count], ids[count] = key, id
+        count += key + (id < bar_id) > bar
+    best.size, best.bar, best.bar_id = count, (<double*>&bar)[0], bar_id
+
+
+cdef void sort_best(double* scores, int32_t* ids, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t place
     while n > COUNTING_SORT_LIMIT:
         place = partition(scores, ids, n)
-        write_sorted(
-            scores + place + 1, ids + place + 1, n - place - 1,
-            sorted_scores + place + 1, sorted_ids + place + 1, room - place - 1,
-        )
-        sorted_scores[place], sorted_ids[place] = scores[place], ids[place]
+        sort_best(scores + place + 1, ids + place + 1, n - place - 1)
         n = place
-    cdef Py_ssize_t padded = (n + 7) & ~7
-    for i in range(padded):
-        keys[i] = (<int64_t*>scores)[i] if i < n else -1
-        wide_ids[i] = ids[i] if i < n else 0
+    if n > 1:
+        sort_few(<int64_t*>scores, ids, n)
+
+
+cdef inline int bits_beyond(uint64_t span, int room) noexcept nogil:
+    return max(0, 64 - leading_zeros(span | 1) - room)
+
+
+cdef void sort_few(int64_t* keys, int32_t* ids, Py_ssize_t n) noexcept nogil:
+    """Count the entries before each by a rough key, then mend the order by insertion.
+
+    A rough key has 31 bits: 13 of the score, 11 of the id, and 7 of the place, to be unique.
+    """
+    cdef int32_t rough[COUNTING_SORT_LIMIT]
+    cdef int32_t places[COUNTING_SORT_LIMIT]
+    cdef int64_t near_keys[COUNTING_SORT_LIMIT]
+    cdef int32_t near_ids[COUNTING_SORT_LIMIT]
+    cdef int64_t low = INT64_MAX, high = 0, key
+    cdef int32_t id, first_id = INT32_MAX, last_id = 0
+    cdef Py_ssize_t i, j
     for i in range(n):
-        place = 0
-        for j in range(padded):
-            place += keys[j] + (wide_ids[j] < wide_ids[i]) > keys[i]
-        if place < room:
-            sorted_scores[place], sorted_ids[place] = scores[i], ids[i]
+        low, high = min(low, keys[i]), max(high, keys[i])
+        first_id, last_id = min(first_id, ids[i]), max(last_id, ids[i])
+    cdef int key_shift = bits_beyond(high - low, 13), id_shift = bits_beyond(last_id - first_id, 11)
+    for i in range(n):
+        rough[i] = (high - keys[i]) >> key_shift << 18 | (ids[i] - first_id) >> id_shift << 7 | i
+    count_lower(rough, n, places)
+    for i in range(n):
+        near_keys[places[i]], near_ids[places[i]] = keys[i], ids[i]
+    for i in range(n):
+        key, id, j = near_keys[i], near_ids[i], i
+        while j and key + (id < ids[j - 1]) > keys[j - 1]:
+            keys[j], ids[j] = keys[j - 1], ids[j - 1]
+            j -= 1
+        keys[j], ids[j] = key, id
+
+
+cdef inline void count_lower(const int32_t* values, Py_ssize_t n, int32_t* counts) noexcept nogil:
+    """For each of n values, how many are lower. Both arrays have room for the limit."""
+    cdef IntVector own[4]
+    cdef IntVector lower[4]
+    cdef Py_ssize_t group, i
+    cdef int v
+    for group in range((n - 1) // (8 * LANES) + 1):
+        for v in range(4):
+            own[v], lower[v] = (<const IntVector*>values)[4 * group + v], INT_ZERO
+        for i in range(n):
+            for v in range(4):
+                lower[v] -= ints_above(own[v], INT_ZERO + <uint32_t>values[i])
+        for v in range(4):
+            (<IntVector*>counts)[4 * group + v] = lower[v]
 
 
 cdef inline Py_ssize_t write_best(Shortlist* best, double* scores, int32_t* ids) noexcept nogil:
     """Write the best k, best first, and return how many there are."""
     raise_bar(best, max(best.k, min(best.k + best.k // 6, COUNTING_SORT_LIMIT)))
-    write_sorted(best.scores, best.ids, best.size, scores, ids, best.k)
-    return min(best.size, best.k)
+    sort_best(best.scores, best.ids, best.size)
+    cdef Py_ssize_t size = min(best.size, best.k)
+    if size:
+        memcpy(scores, best.scores, size * sizeof(double))
+        memcpy(ids, best.ids, size * sizeof(int32_t))
+    return size

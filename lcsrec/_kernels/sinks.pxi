@@ -8,6 +8,9 @@ cdef enum:
     SIM5 = 5
     LOCK_STRIPE = 256  # shortlists under one lock
 
+cdef struct Found:
+    int32_t target, length
+
 
 cdef inline double normalized(int form, double length, double m, double n) noexcept nogil:
     if form == SIM2:
@@ -126,9 +129,11 @@ cdef class Sink:
     ) noexcept nogil:
         return True
 
-    cdef int64_t least_length(self, Kernel kernel, Py_ssize_t q, Py_ssize_t first) noexcept nogil:
-        """A shorter LCS with a target from `first` on is of no use, and may be understated."""
-        return 0
+    cdef int64_t least_length(
+        self, Kernel kernel, Py_ssize_t q, Py_ssize_t first, Py_ssize_t stop
+    ) noexcept nogil:
+        """A shorter LCS with one of these targets is of no use, and may be understated."""
+        return 1
 
     cdef int take_bytes(
         self, Kernel kernel, Py_ssize_t q, const uint8_t* row, Py_ssize_t first, Py_ssize_t stop
@@ -140,9 +145,10 @@ cdef class Sink:
     ) except -1 nogil:
         return 0
 
-    cdef int take_one(
-        self, Kernel kernel, Py_ssize_t q, Py_ssize_t t, int64_t length
+    cdef int take_some(
+        self, Kernel kernel, Py_ssize_t q, const Found* found, Py_ssize_t count
     ) except -1 nogil:
+        """In place of a row: the targets that matter, in any order."""
         return 0
 
     cdef void close(self, Kernel kernel, Py_ssize_t q) noexcept nogil:

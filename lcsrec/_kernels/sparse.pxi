@@ -2,8 +2,7 @@
 #
 # Every target keeps one bit for each of its positions, set where the LCS with the query so far
 # grows (the complement of the state in pair.pxi). A match at position p sets bit p and clears
-# the lowest set bit at or above p; if there is none, the LCS grew. The matches of one query
-# symbol in one target must be applied from the highest position down.
+# the lowest set bit at or above p; if there is none, the LCS grew.
 
 cdef enum:
     SUMMARY_LIMIT = 64 * 64  # positions whose words one summary word can describe
@@ -51,19 +50,14 @@ cdef inline bint match_with_top(uint64_t* top, int32_t position) noexcept nogil:
 
 
 @cython.final
-cdef class SparseKernel(PostingKernel):
-    cdef const int32_t[::1] positions
+cdef class SparseKernel(MatchKernel):
     cdef const int64_t[::1] word_starts  # by target
     cdef uint64_t* words
     cdef Py_ssize_t one_word_targets, summarized_targets
-    cdef bint merge_lists
-    cdef int64_t* merged_keys
-    cdef int32_t* merged_holders
-    cdef int32_t* merged_positions
 
     def __init__(self, inputs, index, mirror, check):
-        PostingKernel.__init__(self, inputs, index, mirror, check)
-        self.positions, self.word_starts = index.postings.positions, index.word_starts
+        MatchKernel.__init__(self, inputs, index, mirror, check)
+        self.word_starts = index.word_starts
         self.one_word_targets, self.summarized_targets = np.searchsorted(
             inputs.targets.lengths, [64, SUMMARY_LIMIT], "right"
         )
@@ -72,35 +66,20 @@ cdef class SparseKernel(PostingKernel):
             - index.word_starts[max(0, self.targets.size - self.tile_size)],
             sizeof(uint64_t),
         )
-        self.merge_lists = index.longest_merge > 0
-        self.merged_keys = <int64_t*>self.arena.empty(2 * index.longest_merge, sizeof(int64_t))
-        self.merged_holders = <int32_t*>self.arena.empty(2 * index.longest_merge, sizeof(int32_t))
-        self.merged_positions = <int32_t*>self.arena.empty(index.longest_merge, sizeof(int32_t))
 
     cdef int scan_tile(self, Sink sink, Py_ssize_t q, Py_ssize_t size) except -1 nogil:
-        cdef const int32_t* query = self.query(q)
-        cdef Py_ssize_t i, code, low, stop, start, m = self.queries.lengths[q]
-        cdef int64_t met = 0, before
-        for i in range(m):
-            low, stop = self.lows[query[i]], self.stops[query[i]]
-            before = met
-            if self.merge_lists and stop - low > 1:
-                met += self.apply_merged(self.offsets[low], self.offsets[stop], size)
-            else:
-                for code in range(low, stop):
-                    start = self.offsets[code]
-                    met += self.apply(
-                        &self.holders[0] + start, &self.positions[0] + start,
-                        self.offsets[code + 1] - start, size,
-                    )
-            self.poller.spend(8 * (met - before + stop - low))
-        self.clear_words(query, m, size, met)
-        return emit_row(self, sink, q, self.ints, size, met)
+        cdef Py_ssize_t m = self.queries.lengths[q], start = self.tile_start
+        cdef int64_t needed, total = self.find_spans(self.ranges, m)
+        self.apply_query(m, size)
+        self.clear_words(m, size, total)
+        if total * SWEEP_PER_POSTING > size or self.mirror:
+            return emit_row(self, sink, q, self.ints, size)
+        needed = sink.least_length(self, q, start, start + size)
+        return emit_listed(self, sink, q, self.ints, self.list_holders(m), needed)
 
-    cdef inline Py_ssize_t apply(
+    cdef void apply(
         self, const int32_t* holders, const int32_t* positions, Py_ssize_t count, Py_ssize_t size
     ) noexcept nogil:
-        """Apply a list's matches with the first `size` targets, and return how many there were."""
         cdef const int64_t* word_starts = &self.word_starts[self.tile_start]
         cdef uint64_t* words = self.words
         cdef uint32_t* lengths = self.ints
@@ -120,25 +99,8 @@ cdef class SparseKernel(PostingKernel):
             t = holders[p]
             lengths[t] += match_with_top(words + (word_starts[t] - origin), positions[p])
             p += 1
-        return p
 
-    cdef Py_ssize_t apply_merged(
-        self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t size
-    ) noexcept nogil:
-        """For several lists that may name one target twice, and so need one order."""
-        cdef Py_ssize_t p, count = stop - start
-        for p in range(count):
-            self.merged_holders[p] = self.holders[start + p]
-            self.merged_keys[p] = <int64_t>self.merged_holders[p] << 32
-            self.merged_keys[p] -= self.positions[start + p]
-        sort_pairs(self.merged_keys, self.merged_holders, count)
-        for p in range(count):
-            self.merged_positions[p] = (<int64_t>self.merged_holders[p] << 32) - self.merged_keys[p]
-        return self.apply(self.merged_holders, self.merged_positions, count, size)
-
-    cdef void clear_words(
-        self, const int32_t* query, Py_ssize_t m, Py_ssize_t size, int64_t met
-    ) noexcept nogil:
+    cdef void clear_words(self, Py_ssize_t m, Py_ssize_t size, int64_t met) noexcept nogil:
         cdef const int64_t* word_starts = &self.word_starts[self.tile_start]
         cdef Py_ssize_t i, p, t, used = word_starts[size] - word_starts[0]
         cdef uint64_t* words
@@ -146,7 +108,7 @@ cdef class SparseKernel(PostingKernel):
             memset(self.words, 0, used * sizeof(uint64_t))
             return
         for i in range(m):
-            for p in range(self.offsets[self.lows[query[i]]], self.offsets[self.stops[query[i]]]):
+            for p in range(self.spans[i].start, self.spans[i].stop):
                 t = self.holders[p]
                 words = self.words + (word_starts[t] - word_starts[0])
                 words[0] = 0

@@ -4,6 +4,9 @@
 # the length needed to reach the bar only grows along a row, and one vector comparison with an
 # earlier value of it safely passes over 64 targets.
 
+cdef enum:
+    STRETCH = 4096  # targets that are passed over with one such value, at most
+
 
 @cython.final
 cdef class TopSink(Sink):
@@ -61,10 +64,26 @@ cdef class TopSink(Sink):
         cdef double n = min(max(m, kernel.targets.lengths[first]), kernel.targets.lengths[stop - 1])
         return normalized(self.form, min(m, n), m, n) >= self.lists[q - self.first].bar
 
-    cdef int64_t least_length(self, Kernel kernel, Py_ssize_t q, Py_ssize_t first) noexcept nogil:
+    cdef int64_t least_length(
+        self, Kernel kernel, Py_ssize_t q, Py_ssize_t first, Py_ssize_t stop
+    ) noexcept nogil:
+        if kernel.mirror:
+            return self.confidence
+        return self.needed_by_query(kernel, q, first, stop)
+
+    cdef inline int64_t needed_by_query(
+        self, Kernel kernel, Py_ssize_t q, Py_ssize_t first, Py_ssize_t stop
+    ) noexcept nogil:
+        cdef const Shortlist* best = self.lists + q - self.first
         cdef double m = kernel.queries.lengths[q], n = kernel.targets.lengths[first]
-        cdef double bar = self.lists[q - self.first].bar
-        return max(self.confidence, length_to_reach(self.form, bar, m, n))
+        cdef int64_t needed = length_to_reach(self.form, best.bar, m, n)
+        # Targets of one size come by ascending id, so past the bar's id a tie loses.
+        if normalized(self.form, needed, m, n) == best.bar:
+            needed += kernel.targets.ids[first] >= best.bar_id and (
+                kernel.targets.lengths[stop - 1] == n
+                or normalized(self.form, needed, m, n + 1) < best.bar
+            )
+        return max(self.confidence, needed)
 
     cdef int take_bytes(
         self, Kernel kernel, Py_ssize_t q, const uint8_t* row, Py_ssize_t first, Py_ssize_t stop
@@ -80,6 +99,7 @@ cdef class TopSink(Sink):
         PyThread_acquire_lock(self.locks[stripe], WAIT_LOCK)
         try:
             select_row(self, kernel, q, row, first, stop)
+            self.bars[q] = self.lists[q].bar
         finally:
             PyThread_release_lock(self.locks[stripe])
         while first < stop:
@@ -97,39 +117,87 @@ cdef class TopSink(Sink):
     cdef int offer_to_targets(
         self, Kernel kernel, Py_ssize_t q, const uint32_t* row, Py_ssize_t first, Py_ssize_t stop
     ) except -1 nogil:
-        cdef double scores[LOCK_STRIPE]
-        cdef const int32_t* lengths = &kernel.targets.lengths[first]
+        cdef Found found[LOCK_STRIPE + 4]
+        cdef uint32_t wanted[LOCK_STRIPE]
+        cdef const int32_t* sizes = &kernel.targets.lengths[first]
+        cdef const double* bars = self.bars + first
         cdef double m = kernel.queries.lengths[q]
-        cdef Py_ssize_t i
+        cdef int32_t least = self.confidence, length
+        cdef Py_ssize_t i, t, count = stop - first
         cdef int form = self.form
+        cdef Found* next = found
+        cdef uint64_t mask
         cdef Shortlist* best
-        for i in range(stop - first):
-            scores[i] = normalized(form, <int32_t>row[i], m, lengths[i])
-        for i in range(stop - first):
-            if (scores[i] >= self.bars[first + i]) & (row[i] >= self.confidence):
-                best = self.lists + first + i
-                make_room(best)
-                append(best, scores[i], kernel.queries.ids[q])
-                self.bars[first + i] = best.bar
+        for i in range(count):
+            length = row[i]
+            wanted[i] = (normalized(form, length, m, sizes[i]) >= bars[i]) & (length >= least)
+        for i in range((count + 63) // 64):
+            mask = above(wanted + 64 * i, <uint32_t>0) & low_bits(count - 64 * i)
+            next = list_bits(mask, 64 * i, next)
+        for i in range(next - found):
+            prefetch(self.lists + first + found[i].target)
+        for i in range(next - found):
+            t = found[i].target
+            best = self.lists + first + t
+            make_room(best)
+            append(best, normalized(form, row[t], m, sizes[t]), kernel.queries.ids[q])
+            self.bars[first + t] = best.bar
         return 0
 
-    cdef int take_one(
-        self, Kernel kernel, Py_ssize_t q, Py_ssize_t t, int64_t length
+    cdef int take_some(
+        self, Kernel kernel, Py_ssize_t q, const Found* found, Py_ssize_t count
     ) except -1 nogil:
-        cdef Shortlist* best = self.lists + q - self.first
-        cdef double m = kernel.queries.lengths[q], n = kernel.targets.lengths[t]
-        cdef int32_t id = kernel.targets.ids[t]
-        if length < self.confidence or t == kernel.selves[q]:
-            return 0
-        if kernel.gives_bounds and length > 1:
-            if not beats(normalized(self.form, min(length, n), m, n), id, best.bar, best.bar_id):
-                return 0
-            length = kernel.pair_length(q, t)
-            if length < self.confidence:
-                return 0
-        make_room(best)
-        append(best, normalized(self.form, length, m, n), id)
+        cdef Found doubtful[HEADROOM]
+        cdef Found* to_settle = doubtful if kernel.gives_bounds else NULL
+        cdef Py_ssize_t size, open_pairs, i
+        while count > 0:
+            size = min(count, HEADROOM)
+            open_pairs = self.offer(kernel, q, found, size, to_settle)
+            for i in range(open_pairs):
+                prefetch(kernel.target(doubtful[i].target))
+            for i in range(open_pairs):
+                doubtful[i].length = kernel.pair_length(q, doubtful[i].target)
+            if open_pairs:
+                self.offer(kernel, q, doubtful, open_pairs, NULL)
+            found, count = found + size, count - size
         return 0
+
+    cdef Py_ssize_t offer(
+        self, Kernel kernel, Py_ssize_t q, const Found* found, Py_ssize_t count, Found* doubtful
+    ) except -1 nogil:
+        """Add to a query's list. With `doubtful`, bounds that beat the bar go there: how many."""
+        cdef Shortlist* best = self.lists + q - self.first
+        cdef double scores[HEADROOM]
+        cdef int32_t ids[HEADROOM]
+        cdef int32_t lengths[HEADROOM]
+        cdef int32_t sizes[HEADROOM]
+        cdef double m = kernel.queries.lengths[q]
+        cdef int32_t t, own = kernel.selves[q], least = self.confidence
+        cdef Py_ssize_t i, open_pairs = 0
+        cdef int form = self.form
+        cdef bint wins
+        for i in range(count):
+            t = found[i].target
+            sizes[i], ids[i] = kernel.targets.lengths[t], kernel.targets.ids[t]
+            lengths[i] = found[i].length * (t != own)
+        for i in range(count):
+            lengths[i] = min(lengths[i], sizes[i])  # a bound may be higher
+            lengths[i] *= lengths[i] >= least
+            scores[i] = normalized(form, lengths[i], m, sizes[i])
+        make_room(best)
+        cdef Shortlist local = best[0]  # a copy can live in registers
+        if doubtful == NULL:
+            for i in range(count):
+                append(&local, scores[i], ids[i])
+        else:
+            for i in range(count):
+                wins = beats(scores[i], ids[i], local.bar, local.bar_id)
+                doubtful[open_pairs].target = found[i].target
+                open_pairs += wins & (lengths[i] > 1)
+                local.scores[local.size], local.ids[local.size] = scores[i], ids[i]
+                local.size += wins & (lengths[i] == 1)
+        best.size = local.size
+        return open_pairs
 
     cdef void close(self, Kernel kernel, Py_ssize_t q) noexcept nogil:
         if not kernel.mirror:
@@ -150,46 +218,46 @@ cdef class TopSink(Sink):
 cdef int select_row(
     TopSink sink, Kernel kernel, Py_ssize_t q, const Counter* row, Py_ssize_t first, Py_ssize_t stop
 ) except -1 nogil:
-    cdef Shortlist* best = sink.lists + q - sink.first
-    cdef const int32_t* lengths = &kernel.targets.lengths[0]
-    cdef const int32_t* ids = &kernel.targets.ids[0]
-    cdef Py_ssize_t t, base = first - 64, own = kernel.selves[q]
-    cdef int64_t m = kernel.queries.lengths[q], needed = sink.confidence, n = 0
-    cdef double bar = -1
-    cdef bint only_ties = False
-    cdef int form = sink.form
+    cdef Found found[2 * HEADROOM + 4]
+    cdef uint64_t masks[HEADROOM]
+    cdef int32_t bases[HEADROOM]
+    cdef Py_ssize_t end, blocks, count, block, i
+    cdef int64_t needed, m = kernel.queries.lengths[q]
     cdef uint64_t mask
-    cdef Shortlist local
+    cdef Found* next
     row -= first
-    while base + 64 < stop and needed <= m:
-        base += 64
-        if not above(row + base, <Counter>(needed - 1)):
+    while first < stop:
+        end = min(first + STRETCH, stop)
+        needed = sink.needed_by_query(kernel, q, first, end)
+        if needed > min(m, kernel.targets.lengths[end - 1]):
+            first = end
             continue
-        make_room(best)
-        if n != lengths[base] or bar != best.bar:
-            n, bar = lengths[base], best.bar
-            needed = max(needed, length_to_reach(form, bar, m, n))
-            only_ties = normalized(form, needed, m, n) == bar
-            if needed > m:
-                break
-        # Targets of one size come by ascending id, so past the bar's id a tie loses.
-        if only_ties and ids[base] > best.bar_id and lengths[min(base + 64, stop) - 1] == n:
-            mask = above(row + base, <Counter>needed)
-        else:
-            mask = above(row + base, <Counter>(needed - 1))
-        mask &= low_bits(stop - base)
-        if base <= own < base + 64:
-            mask &= ~(ONE << (own - base))
-        if kernel.gives_bounds:
-            while mask:
-                t = base + lowest_bit(mask)
-                mask &= mask - 1
-                sink.take_one(kernel, q, t, row[t])
-        else:
-            local = best[0]  # a copy can live in registers
-            while mask:
-                t = base + lowest_bit(mask)
-                mask &= mask - 1
-                append(&local, normalized(form, row[t], m, lengths[t]), ids[t])
-            best.size = local.size
+        # Gather enough to be worth an offer, with no branch on what is found.
+        blocks = count = 0
+        while first < end and count < HEADROOM // 2:
+            mask = above(row + first, <Counter>(needed - 1))
+            if end - first < 64:
+                mask &= low_bits(end - first)
+            masks[blocks], bases[blocks] = mask, first
+            blocks += mask != 0
+            count += popcount(mask)
+            first += 64
+        next = found
+        for block in range(blocks):
+            next = list_bits(masks[block], bases[block], next)
+        for i in range(count):
+            found[i].length = row[found[i].target]
+        sink.take_some(kernel, q, found, count)
     return 0
+
+
+cdef inline Found* list_bits(uint64_t mask, int32_t base, Found* found) noexcept nogil:
+    """Write the targets that a mask marks and up to three spare ones, and return their end."""
+    cdef Found* end = found + popcount(mask)
+    cdef int i
+    while found < end:
+        for i in range(4):
+            found[i].target = base + lowest_bit(mask | TOP_BIT)
+            mask &= mask - 1
+        found += 4
+    return end

@@ -8,28 +8,43 @@ cdef extern from * nogil:
     #if defined(__AVX512F__)
     #define VECTOR_BYTES 64
     #define top_bits(v) _mm512_movepi64_mask((__m512i)(v))
+    #define byte_signs(v) _mm512_movepi8_mask((__m512i)(v))
     #define bytes_below(a, b) _mm512_cmplt_epu8_mask((__m512i)(a), (__m512i)(b))
     #define ints_below(a, b) _mm512_cmplt_epu32_mask((__m512i)(a), (__m512i)(b))
     #define ternary(a, b, c, table) \
         (Vector)_mm512_ternarylogic_epi64((__m512i)(a), (__m512i)(b), (__m512i)(c), table)
     #define compress(mask, v) (IntVector)_mm512_maskz_compress_epi32(mask, (__m512i)(v))
+    #define shorts_max(a, b) (SignedShorts)_mm512_max_epi16((__m512i)(a), (__m512i)(b))
+    #define shorts_after(a, b) (SignedShorts)_mm512_alignr_epi8( \
+        (__m512i)(b), _mm512_alignr_epi64((__m512i)(b), (__m512i)(a), 6), 14)
     #elif defined(__AVX2__)
     #define VECTOR_BYTES 32
     #define top_bits(v) _mm256_movemask_pd((__m256d)(v))
-    #define bytes_below(a, b) (uint32_t)_mm256_movemask_epi8((__m256i)((a) < (b)))
+    #define byte_signs(v) (uint32_t)_mm256_movemask_epi8((__m256i)(v))
+    #define bytes_below(a, b) byte_signs((a) < (b))
     #define ints_below(a, b) _mm256_movemask_ps((__m256)((a) < (b)))
     #define permute(v, lanes) (IntVector)_mm256_permutevar8x32_epi32((__m256i)(v), (__m256i)(lanes))
+    #define shorts_max(a, b) (SignedShorts)_mm256_max_epi16((__m256i)(a), (__m256i)(b))
+    #define shorts_after(a, b) (SignedShorts)_mm256_alignr_epi8( \
+        (__m256i)(b), _mm256_permute2x128_si256((__m256i)(a), (__m256i)(b), 0x21), 14)
     #elif defined(__x86_64__)
     #define VECTOR_BYTES 16
     #define top_bits(v) _mm_movemask_pd((__m128d)(v))
-    #define bytes_below(a, b) _mm_movemask_epi8((__m128i)((a) < (b)))
+    #define byte_signs(v) _mm_movemask_epi8((__m128i)(v))
+    #define bytes_below(a, b) byte_signs((a) < (b))
     #define ints_below(a, b) _mm_movemask_ps((__m128)((a) < (b)))
+    #define shorts_max(a, b) (SignedShorts)_mm_max_epi16((__m128i)(a), (__m128i)(b))
+    #define shorts_after(a, b) \
+        (SignedShorts)(_mm_slli_si128((__m128i)(b), 2) | _mm_srli_si128((__m128i)(a), 14))
     #else
     #define VECTOR_BYTES 16
     #define NO_MASK_BUILTINS 1
     #define top_bits(v) 0
+    #define byte_signs(v) 0
     #define bytes_below(a, b) 0
     #define ints_below(a, b) 0
+    #define shorts_max(a, b) ((a) ^ (((a) ^ (b)) & ((a) < (b))))
+    #define shorts_after(a, b) (SignedShorts){a[7], b[0], b[1], b[2], b[3], b[4], b[5], b[6]}
     #endif
     #ifndef NO_MASK_BUILTINS
     #define NO_MASK_BUILTINS 0
@@ -41,32 +56,44 @@ cdef extern from * nogil:
     #ifndef permute
     #define permute(v, lanes) (v)
     #endif
+    #define shorts_above(a, b) ((a) > (b))
+    #define ints_above(a, b) (IntVector)((SignedInts)(a) > (SignedInts)(b))
     #define LANES (VECTOR_BYTES / 8)
     typedef uint64_t Vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     typedef uint32_t IntVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+    typedef int32_t SignedInts __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     typedef uint16_t ShortVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+    typedef int16_t SignedShorts __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     typedef uint8_t ByteVector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     """
     ctypedef void always_inline_void "inline __attribute__((always_inline)) void"
     ctypedef uint64_t Vector
     ctypedef uint32_t IntVector
     ctypedef uint16_t ShortVector
+    ctypedef int16_t SignedShorts
     ctypedef uint8_t ByteVector
     enum:
         VECTOR_BYTES
         LANES
     const bint NO_MASK_BUILTINS
     uint64_t top_bits(Vector)
+    uint64_t byte_signs(ByteVector)
     uint64_t bytes_below(ByteVector, ByteVector)
     uint64_t ints_below(IntVector, IntVector)
     Vector ternary(Vector, Vector, Vector, int)
     IntVector compress(uint16_t, IntVector)
     IntVector permute(IntVector, IntVector)
+    IntVector ints_above(IntVector, IntVector)  # all bits set where it holds, as signed numbers
+    SignedShorts shorts_max(SignedShorts, SignedShorts)
+    SignedShorts shorts_above(SignedShorts, SignedShorts)  # all bits set where it holds
+    SignedShorts shorts_after(SignedShorts, SignedShorts)  # b moved up a lane, behind a's last
+    int leading_zeros "__builtin_clzll"(uint64_t)
     int popcount "__builtin_popcountll"(uint64_t)
     int lowest_bit "__builtin_ctzll"(uint64_t)
     void prefetch "__builtin_prefetch"(const void*)
     const Vector ZERO "(Vector){0}"
     const IntVector INT_ZERO "(IntVector){0}"
+    const SignedShorts SHORT_ZERO "(SignedShorts){0}"
     const ByteVector BYTE_ZERO "(ByteVector){0}"
     const uint64_t ONE "UINT64_C(1)"
     const uint64_t ALL_BITS "UINT64_MAX"
@@ -134,6 +161,13 @@ cdef inline uint64_t above(const Counter* counters, Counter floor) noexcept nogi
                 INT_ZERO + floor, (<const IntVector*>counters)[i]
             ) << (i * 2 * LANES)
     return mask
+
+
+cdef inline int count_positive(SignedShorts shorts) noexcept nogil:
+    cdef SignedShorts flags = shorts_above(shorts, SHORT_ZERO)
+    if NO_MASK_BUILTINS:
+        return (popcount(lane_of(<Vector>flags, 0)) + popcount(lane_of(<Vector>flags, 1))) >> 4
+    return popcount(byte_signs(<ByteVector>flags)) >> 1
 
 
 cdef inline void pick_with_places(

@@ -42,7 +42,7 @@ def lcs_matrix(
         Workers, as in joblib: -1 is every core.
     normalization : {"sim1", "sim2", "sim3", "sim4", "sim5"}, optional
         Give float64 similarities, as in `LCSSimilarity`, in place of int32 lengths.
-    kernel : {"auto", "two-row", "count", "lanes", "short", "sparse"}
+    kernel : {"auto", "two-row", "count", "lanes", "patience", "short", "sparse"}
     progress : bool
         Show a bar on standard error.
 

@@ -22,8 +22,8 @@ class Rates(NamedTuple):
     matrix_cell: float = 0.5  # written once
     mirrored_cell: float = 3.5
     listed: float = 80  # an entry of a top-k list
-    mirrored_listed: float = 150
-    mirrored_offer: float = 3  # a score offered to its target's list
+    mirrored_listed: float = 100
+    mirrored_offer: float = 2  # a score offered to its target's list
     two_row_cell: float = 2
     lanes_word: float = 1.45 if _LANES == 8 else 1.7  # one vector past one symbol
     lanes_load: float = 0.3
@@ -46,8 +46,11 @@ class Rates(NamedTuple):
     sparse_long: float = 30
     sparse_merge: float = 8
     sparse_cell: float = 2
+    patience_match: float = 2.5
+    patience_plane: float = 1.6  # a match in one vector of piles
+    patience_target: float = 4
     count_posting: float = 1.5
-    count_column: float = 1 / (16 * _LANES)  # for each target
+    count_column: float = 1 / (24 * _LANES)  # for each target
     column_build: float = 3
     exact_pair: float = 100  # the LCS of a pair whose bound left doubt
     exact_short: float = 4  # for each target symbol, beyond the work on its words
@@ -81,7 +84,7 @@ def cheapest(
 
     costs, names = [], [kernel]
     if kernel == "auto":
-        names = ["count"] if inputs.aligned else ["count", "lanes", "sparse"]
+        names = ["count"] if inputs.aligned else ["count", "lanes", "patience", "sparse"]
         if not inputs.aligned and count_short(inputs):
             costs.append(cost_of(inputs, "short", k, False, RATES))
             if price(costs[0]) < _ESTIMATING_COST:
@@ -162,10 +165,10 @@ def _short(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tu
     return costs, rates.short_build * 6 * lane_bytes + rates.short_table * groups * entries
 
 
-def _postings(inputs: KernelInput, rates: Rates) -> tuple[Floats, float]:
+def _postings(inputs: KernelInput, kernel: str, rates: Rates) -> tuple[Floats, float]:
     """For each query, finding its lists and sweeping its row; and building the lists."""
     n = len(inputs.targets.ids)
-    tiles = -(-n // tile_size(inputs))
+    tiles = -(-n // tile_size(inputs, kernel))
     visits = rates.list_visit * float(tiles) * inputs.queries.lengths
     sweeps = np.minimum(rates.row_sweep * n, rates.match_sweep * inputs.matches)
     lists = rates.list_build * tiles * inputs.alphabet
@@ -174,21 +177,48 @@ def _postings(inputs: KernelInput, rates: Rates) -> tuple[Floats, float]:
 
 def _sparse(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tuple[Floats, float]:
     lengths, matches = inputs.targets.lengths, inputs.matches
-    overhead, setup = _postings(inputs, rates)
+    overhead, setup = _postings(inputs, "sparse", rates)
     by_size = np.array([rates.sparse_short, rates.sparse_summarized, rates.sparse_long], float)
     by_target = lengths * by_size[np.searchsorted([64, _LAYOUT["summary_limit"]], lengths)]
     per_match = (np.cumsum(by_target) - by_target if mirror else by_target.sum()) / lengths.sum()
     # The lists are walked once more to clear the targets' bits, and positions take longer to build.
     costs = matches * per_match + (2 if k is None else 4) * overhead
-    if not inputs.distinct and inputs.has_ranges:  # lists must be merged
-        costs += rates.sparse_merge * matches * np.log2(2 + matches / inputs.queries.lengths)
+    costs += _merging(inputs, rates)
     if k is None:
         costs += rates.sparse_cell * np.minimum(matches, len(lengths))
     return costs, 1.5 * setup
 
 
+def _patience(
+    inputs: KernelInput, k: int | None, mirror: bool, rates: Rates
+) -> tuple[Floats, float]:
+    m, lengths = inputs.queries.lengths, inputs.targets.lengths
+    symbols, squares = np.cumsum(lengths, dtype=float), np.cumsum(np.square(lengths, dtype=float))
+    met = slice(None) if mirror else -1  # a query meets the targets before it, or all
+    matched_length = squares[met] / symbols[met]  # long ones match more
+    overlap = inputs.matches * matched_length / symbols[-1]
+    # Matches in random order make an LCS of twice their root, and those in like order a longer one.
+    length = np.minimum(2 * np.sqrt(overlap) + overlap / 20, np.minimum(m, matched_length))
+    per_match = rates.patience_match + rates.patience_plane * (1 + length / _LAYOUT["piles"])
+    costs = inputs.matches * symbols[met] / symbols[-1] * per_match + _merging(inputs, rates)
+    overhead, setup = _postings(inputs, "patience", rates)
+    share = np.arange(len(m)) / len(m) if mirror else 1
+    tiles_met = np.minimum(1, share + tile_size(inputs, "patience") / len(lengths))
+    costs += tiles_met * overhead + share * rates.patience_target * len(lengths)
+    by_pairs = rates.exact_long * symbols[met] * (1 + m / (16 * _LANES))
+    return costs + np.where(length > _LAYOUT["most_piles"], by_pairs, 0), 1.5 * setup
+
+
+def _merging(inputs: KernelInput, rates: Rates) -> Floats | float:
+    """Where the lists of one query symbol may name a target twice, they must be merged."""
+    if inputs.distinct or not inputs.has_ranges:
+        return 0
+    matches = inputs.matches
+    return np.asarray(rates.sparse_merge * matches * np.log2(2 + matches / inputs.queries.lengths))
+
+
 def _count(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tuple[Floats, float]:
-    costs, setup = _postings(inputs, rates)
+    costs, setup = _postings(inputs, "count", rates)
     popular = popular_codes(inputs)
     per_code = rates.count_posting * inputs.reach
     per_code[popular] = rates.count_column * len(inputs.targets.ids)
@@ -220,6 +250,7 @@ _ESTIMATORS = {
     "two-row": _two_row,
     "count": _count,
     "lanes": _lanes,
+    "patience": _patience,
     "short": _short,
     "sparse": _sparse,
 }

@@ -16,6 +16,7 @@ from lcsrec.lcs import costs, postings, short
 from lcsrec.lcs.encoding import ByLength, EncodedSequences, KernelInput, MatchRanges
 from lcsrec.lcs.run import KernelIndex, KernelRun, RowSolver, open_list_bytes
 from lcsrec.lcs.scoring import Best, Scoring, allocate_best
+from lcsrec.lcs.twins import without_twins
 
 __all__ = ["EncodedIndex", "NewQueries", "Queries", "RowSolver"]
 
@@ -57,7 +58,7 @@ class EncodedIndex:
         self._targets = sequences.by_length(shortest)
         self._symbols_below = np.append(0.0, sequences.frequencies).cumsum()
         self._short_index: short.ShortIndex | None = None
-        self._postings: dict[bool, postings.Postings] = {}  # with positions, or without
+        self._postings: dict[str, postings.Postings] = {}  # by kernel
 
     def __len__(self) -> int:
         return len(self._sequences)
@@ -81,9 +82,11 @@ class EncodedIndex:
         self, scoring: Scoring, queries: Queries, n_jobs: int | None, progress: bool = False
     ) -> SparseRows:
         """Each query's `scoring.k` best sequences, other than itself."""
-        inputs = self._inputs(queries)
+        inputs, twins = without_twins(self._inputs(queries))
         result = allocate_best(inputs.shape, scoring.k or 0)
         self._fill(result, inputs, scoring, n_jobs, progress)
+        if twins:
+            twins.copy_lists(result, n_jobs)
         return result.rows()
 
     def above(
@@ -151,7 +154,8 @@ class EncodedIndex:
     def prepare(self) -> None:
         """Build now the posting lists that small queries could not pay for."""
         if len(self._targets.ids) and self._kernel in ("auto", "count", "sparse"):
-            self._postings_for(self._inputs(np.empty(0, np.int32)), not self._sequences.aligned)
+            kernel = "count" if self._sequences.aligned else "sparse"
+            self._postings_for(self._inputs(np.empty(0, np.int32)), kernel)
 
     def digests(self, identify: Callable[[Integers], tuple[Array, Array]]) -> Array:
         """64 bits for each sequence, from two numbers that `identify` gives each symbol."""
@@ -231,8 +235,9 @@ class EncodedIndex:
     @property
     def _prepared(self) -> list[str]:
         """The kernels whose set-up is done, or need not be repaid by one call."""
-        built = {"count": self._postings, "sparse": self._postings, "short": self._short_index}
-        return [name for name, index in built.items() if index or self._is_kept]
+        if self._is_kept:
+            return list(costs.KERNELS)
+        return [*self._postings, *(["short"] if self._short_index else [])]
 
     def _cheapest(self, inputs: KernelInput, scoring: Scoring, may_mirror: bool) -> costs.Cost:
         return costs.cheapest(inputs, self._kernel, scoring.k, may_mirror, self._prepared)
@@ -240,18 +245,19 @@ class EncodedIndex:
     def _run(self, inputs: KernelInput, cost: costs.Cost, scoring: Scoring) -> KernelRun:
         index: KernelIndex = None
         if cost.kernel == "count":
-            index = postings.count_index(inputs, self._postings_for(inputs, False))
-        elif cost.kernel == "sparse":
-            index = postings.sparse_index(inputs, self._postings_for(inputs, True))
+            index = postings.count_index(inputs, self._postings_for(inputs, cost.kernel))
+        elif cost.kernel in ("sparse", "patience"):
+            index = postings.sparse_index(inputs, self._postings_for(inputs, cost.kernel))
         elif cost.kernel == "short":
             index = self._short_tables(inputs)
         return KernelRun(inputs, cost.kernel, cost.mirror, index, scoring)
 
-    def _postings_for(self, inputs: KernelInput, with_positions: bool) -> postings.Postings:
-        found = self._postings.get(True) or self._postings.get(with_positions)
-        if found is None:
-            found = self._postings[with_positions] = postings.build_postings(inputs, with_positions)
-        return found
+    def _postings_for(self, inputs: KernelInput, kernel: str) -> postings.Postings:
+        if kernel not in self._postings:
+            self._postings[kernel] = postings.build_postings(inputs, kernel)
+        if kernel == "sparse":  # the same lists, with positions
+            self._postings["count"] = self._postings[kernel]
+        return self._postings[kernel]
 
     def _short_tables(self, inputs: KernelInput) -> short.ShortIndex:
         if not short.count_short(inputs):

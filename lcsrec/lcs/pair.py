@@ -28,7 +28,7 @@ def lcs_length(x: Symbols, y: Symbols, delta: float = 0, *, kernel: str = "auto"
     x, y : text, or sequences of numbers or of any hashable tokens
     delta : number
         Floats compare as the decimals that they print as. Tokens match only if they are equal.
-    kernel : {"auto", "two-row", "count", "lanes", "short", "sparse"}
+    kernel : {"auto", "two-row", "count", "lanes", "patience", "short", "sparse"}
         All give the same result. For one pair, all but "two-row" run "lanes".
 
     Examples

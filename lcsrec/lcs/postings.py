@@ -1,4 +1,4 @@
-"""The posting lists and bit columns that the count and sparse kernels read."""
+"""The posting lists and bit columns that the count, sparse and patience kernels read."""
 
 from typing import NamedTuple
 
@@ -10,10 +10,13 @@ from lcsrec._types import Array, Codes, Integers
 from lcsrec.lcs.encoding import KernelInput
 
 TILE = 32768  # targets whose byte counters fit the L1 cache
+PATIENCE_TILE = (
+    1024  # measured: targets whose piles stay in the L2 cache, with lists of some length
+)
 _COLUMN_BLOCK = simd.LAYOUT["column_block"]
 _LEAST_COLUMN_BUDGET = 64 << 20  # bytes
 # Measured: a bit column pays once a code is used this often, and held by this share of targets.
-_LEAST_USES, _LEAST_HOLDERS, _LEAST_SHARE = 3, 8, 1 / (16 * simd.VECTOR_LANES)
+_LEAST_USES, _LEAST_HOLDERS, _LEAST_SHARE = 3, 8, 1 / (32 * simd.VECTOR_LANES)
 
 
 class Postings(NamedTuple):
@@ -29,6 +32,7 @@ class CountIndex(NamedTuple):
     postings: Postings
     column_of: Codes  # by query code; -1 for one without a bit column
     columns: Array
+    column_sizes: Integers  # the postings that each stands for
 
 
 class SparseIndex(NamedTuple):
@@ -37,15 +41,16 @@ class SparseIndex(NamedTuple):
     longest_merge: int  # the most postings that one query symbol brings together
 
 
-def tile_size(inputs: KernelInput) -> int:
+def tile_size(inputs: KernelInput, kernel: str) -> int:
     """Each tile has offsets for the whole alphabet, so a large alphabet means fewer tiles."""
     n = len(inputs.targets.ids)
-    tiles = max(1, min(-(-n // TILE), 2 * len(inputs.targets.codes) // max(1, inputs.alphabet)))
-    return -(-n // (tiles * _COLUMN_BLOCK)) * _COLUMN_BLOCK
+    wanted, step = (PATIENCE_TILE, 64) if kernel == "patience" else (TILE, _COLUMN_BLOCK)
+    tiles = max(1, min(-(-n // wanted), 2 * len(inputs.targets.codes) // max(1, inputs.alphabet)))
+    return -(-n // (tiles * step)) * step
 
 
-def build_postings(inputs: KernelInput, with_positions: bool) -> Postings:
-    size = tile_size(inputs)
+def build_postings(inputs: KernelInput, kernel: str) -> Postings:
+    size, with_positions = tile_size(inputs, kernel), kernel != "count"
     lists = -(-len(inputs.targets.ids) // size) * inputs.alphabet
     needed = (8 if with_positions else 4) * len(inputs.targets.codes) + 8 * lists
     memory.require(needed, "the index of the sequences", "shorten them with max_length")
@@ -72,8 +77,8 @@ def count_index(inputs: KernelInput, postings: Postings) -> CountIndex:
     column_of = np.full(len(inputs.lows), -1, np.int32)
     column_of[popular] = np.arange(len(popular))
     size, offsets, holders, _ = postings
-    columns = simd.build_columns(inputs, offsets, holders, size, popular)
-    return CountIndex(postings, column_of, columns)
+    columns, sizes = simd.build_columns(inputs, offsets, holders, size, popular)
+    return CountIndex(postings, column_of, columns, sizes)
 
 
 def sparse_index(inputs: KernelInput, postings: Postings) -> SparseIndex:

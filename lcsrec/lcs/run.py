@@ -14,6 +14,7 @@ from lcsrec.lcs.encoding import KernelInput
 from lcsrec.lcs.postings import CountIndex, SparseIndex
 from lcsrec.lcs.scoring import Best, Scoring
 from lcsrec.lcs.short import ShortIndex
+from lcsrec.lcs.twins import without_twins
 
 KernelIndex = CountIndex | SparseIndex | ShortIndex | None
 
@@ -21,6 +22,7 @@ _KERNELS = {
     "two-row": simd.TwoRowKernel,
     "count": simd.CountKernel,
     "lanes": simd.LanesKernel,
+    "patience": simd.PatienceKernel,
     "short": simd.ShortKernel,
     "sparse": simd.SparseKernel,
 }
@@ -40,12 +42,14 @@ class KernelRun:
     scoring: Scoring
 
     def fill(self, result: Array | Best, costs: Floats, workers: Workers) -> None:
-        # The longest go first: they are the hardest to share out, and they raise the bars early.
         most_rows = parallel.MOST_ROWS
         if isinstance(result, Best):
             most_rows = min(most_rows, _OPEN_BYTES // open_list_bytes(result))
+        # The longest go first, being the hardest to share out. But where a query meets only the
+        # shorter targets, its own row should raise its bar before longer queries offer theirs.
+        backward = not (self.mirror and self.kernel in ("sparse", "patience"))
         blocks = cut_blocks(
-            costs, workers.count, most_rows=most_rows, multiple=_BATCH, backward=True
+            costs, workers.count, most_rows=most_rows, multiple=_BATCH, backward=backward
         )
         if not workers.share_memory:
             for block, part in workers.map(self._apart, blocks):
@@ -57,10 +61,14 @@ class KernelRun:
 
     def of_queries(self, places: Array, rows: Array, height: int) -> Array | Best:
         """A result of its own, in which the queries at these ascending places give these rows."""
-        part = replace(self, inputs=self.inputs.part(places, rows, height))
-        result = self.scoring.allocate(part.inputs.shape)
+        inputs, twins = self.inputs.part(places, rows, height), None
+        result = self.scoring.allocate(inputs.shape)
+        if isinstance(result, Best) and np.isscalar(self.scoring.least):
+            inputs, twins = without_twins(inputs)
         if len(places):
-            part._into(result, Block(0, len(places)))
+            replace(self, inputs=inputs)._into(result, Block(0, len(inputs.selves)))
+        if twins and isinstance(result, Best):
+            twins.copy_lists(result, 1)
         return result
 
     def _into(self, result: Array | Best, block: Block) -> None:

@@ -51,7 +51,7 @@ class LCSSimilarity(Similarity):
         Keep only this many of a user's most recent interactions, after γ.
     ties : {"row", "item"}
         How a user's equal times are ordered: as their rows came, or by item id (for baskets).
-    kernel : {"auto", "two-row", "count", "lanes", "short", "sparse"}
+    kernel : {"auto", "two-row", "count", "lanes", "patience", "short", "sparse"}
         All give the same result.
 
     Examples

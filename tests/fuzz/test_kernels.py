@@ -31,9 +31,10 @@ def sequences(rng):
         rng.integers(1, longest + 1)
         * rng.random(rng.integers(1, count + 1)) ** pick(rng, 0, 0.5, 3)
     ).astype(int)
-    return [
+    seqs = [
         arrange(base + (alphabet * rng.random(size) ** skew).astype(np.int64)) for size in sizes
     ]
+    return pick(rng, seqs, seqs, [pick(rng, *seqs) for _ in seqs])  # the last has twins
 
 
 def top_lists(lengths, row_sizes, column_sizes, normalization, confidence, k, skip_self, least=0):
@@ -60,6 +61,7 @@ def lists_of(neighbors):
 
 def cut_differently(rng, monkeypatch):
     monkeypatch.setattr(postings, "TILE", pick(rng, 64, 32768))
+    monkeypatch.setattr(postings, "PATIENCE_TILE", pick(rng, 64, 1024))
     monkeypatch.setattr(parallel, "MOST_ROWS", pick(rng, 8, 4096))
     monkeypatch.setattr(parallel, "POLLING_COST", pick(rng, 1e6, 3e9, 3e9))
     monkeypatch.setattr(parallel, "THREAD_COST", pick(rng, 1e4, 1e6))
@@ -132,7 +134,7 @@ def test_histories(fuzz, monkeypatch):
     def case(rng):
         cut_differently(rng, monkeypatch)
         users, items, size = pick(
-            rng, (800, 30, 2000), (60, 500, 3000), (8, 900, 3000), (200, 4, 600)
+            rng, (800, 30, 2000), (60, 500, 3000), (8, 900, 3000), (200, 4, 600), (1500, 300, 9000)
         )
         pairs = rng.integers(users, size=size) * items + (items * rng.random(size) ** 2).astype(int)
         pairs = pick(rng, pairs, np.unique(pairs))

@@ -108,7 +108,7 @@ def test_short_targets_in_lanes_of_every_width(alphabet, either_side):
 
 
 @pytest.mark.parametrize("delta", [1, 25])
-@pytest.mark.parametrize("kernel", ["count", "lanes", "sparse"])
+@pytest.mark.parametrize("kernel", ["count", "lanes", "patience", "sparse"])
 def test_delta_on_long_sequences(delta, kernel, either_side):
     rng = np.random.default_rng(delta)
     seqs = [rng.integers(900, size=size) for size in [*rng.integers(700, size=20), 4200]]
@@ -150,7 +150,7 @@ def test_many_ties_at_rank_k_over_many_tiles(form, k, confidence, either_side, m
             np.testing.assert_array_equal(ours, reference, kernel)
 
 
-@pytest.mark.parametrize("kernel", ["count", "lanes", "sparse"])
+@pytest.mark.parametrize("kernel", ["count", "lanes", "patience", "sparse"])
 def test_very_sparse_collections(kernel, either_side):
     rng = np.random.default_rng(0)
     seqs = [rng.integers(30_000, size=rng.integers(1, 5)) for _ in range(4500)]
