@@ -16,7 +16,18 @@ import shapes
 import strings
 from timing import Result
 
-PARTS = ("peers", "pairs", "strings", "shapes", "reading", "around", "scale", "nightly", "hard")
+PARTS = (
+    "peers",
+    "pairs",
+    "strings",
+    "shapes",
+    "forms",
+    "reading",
+    "around",
+    "scale",
+    "nightly",
+    "hard",
+)
 
 
 def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
@@ -51,6 +62,7 @@ def main() -> None:
         "pairs": headline.pairs(options.quick),
         "strings": strings.run(options.quick, options.threads, options.seed),
         "shapes": shapes.run(options.quick, options.seed),
+        "forms": shapes.in_each_form(options.quick, options.seed),
         "reading": reading.run(options.quick, options.threads),
         "around": around.run(options.quick),
         "scale": scale.run(options.quick, options.threads),

@@ -1,6 +1,7 @@
 """A sweep of shapes: the automatic choice of kernel against each kernel, and against RapidFuzz."""
 
 import itertools
+import sys
 from collections.abc import Iterator
 from functools import partial
 
@@ -43,9 +44,6 @@ def run(quick: bool, seed: int = 1) -> Iterator[Result]:
         best = min(times, key=times.__getitem__)
         loss = seconds / times[best]
         note = f"{loss:.2f}x the time of {best}, the best kernel (target {_MOST_LOSS})"
-        if others is not None:
-            on_arrays, _ = median_time(partial(peers.cdist, seqs, others, 1), budget)
-            note += f"; {on_arrays / seconds:.1f}x RapidFuzz on the same arrays"
         yield Result(
             "Shapes",
             work,
@@ -53,10 +51,35 @@ def run(quick: bool, seed: int = 1) -> Iterator[Result]:
             1,
             "RapidFuzz",
             peer_seconds,
-            1,
             note=note,
             missed=loss > _MOST_LOSS,
         )
+
+
+def in_each_form(quick: bool, seed: int = 1) -> Iterator[Result]:
+    """Both sides get the very same objects."""
+    for work, seqs, others in itertools.islice(sweep(seed), 0, None, 11 if quick else 1):
+        everything = seqs + (others or [])
+        forms = {
+            "arrays": everything,
+            "lists": [seq.tolist() for seq in everything],
+            "text": peers.as_strings(everything),
+            "words": [[sys.intern(f"w{symbol}") for symbol in seq.tolist()] for seq in everything],
+        }
+        for form, held in forms.items():
+            queries, targets = held[: len(seqs)], held[len(seqs) :] or None
+            # Given one list twice, RapidFuzz computes a triangle but leaves its vector code.
+            calls = {"": partial(peers.cdist, queries, targets or list(queries), 1)}
+            if targets:
+                calls["T"] = lambda a=targets, b=queries: peers.cdist(a, b, 1).T
+            else:
+                calls["triangle"] = partial(peers.cdist, queries, queries, 1)
+            budget = 0.02 if quick else 0.15
+            _, peer_seconds, theirs = fastest(calls, budget)
+            call = partial(lcsrec.lcs_matrix, queries, targets, n_jobs=1)
+            seconds, ours = median_time(call, budget)
+            peers.require(np.array_equal(ours, theirs), f"{work}, {form}")
+            yield Result("Forms", f"{work}, {form}", seconds, 1, "RapidFuzz", peer_seconds, 1)
 
 
 def _contenders(seqs: Sequences, others: Sequences | None) -> list[str]:

@@ -126,6 +126,11 @@ class Workers:
         else:
             self.count = max(1, backend.effective_n_jobs(n_jobs))
 
+    @property
+    def is_inline(self) -> bool:
+        """Whether `map` would only call the task."""
+        return self.count == 1 and self.share_memory and not self._progress
+
     def map(
         self, task: Callable[[Block], Result], blocks: Sequence[Block]
     ) -> Generator[tuple[Block, Result], None, None]:

@@ -5,10 +5,10 @@ from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport Py_EQ, PyObject, PyObject_RichCompareBool
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.unicode cimport PyUnicode_READ
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from lcsrec._kernels._arrays cimport Arena, Numbering, number, open_numbering, place_of
+from lcsrec._kernels._arrays cimport Arena
 
 from operator import length_hint
 
@@ -75,38 +75,59 @@ cdef inline bint is_short_list(sequence, Py_ssize_t room) except -1:
     return (type(sequence) is list or type(sequence) is tuple) and len(sequence) <= room
 
 
-cdef inline int64_t free_key(Numbering* table, PyObject** words, word) except? -1:
-    """The key under which the table holds this word, or could. Unequal words may share a hash."""
-    cdef int64_t key = hash(word)
-    cdef Py_ssize_t found = table.numbers[place_of(table, key)]
-    while found and words[found] != <PyObject*>word:
-        if PyObject_RichCompareBool(<object>words[found], word, Py_EQ):
+# A hash table that numbers texts from 1. It borrows them from their lists.
+cdef struct Word:
+    PyObject* text
+    int32_t hash, number
+
+cdef struct WordTable:
+    Word* places
+    size_t last_place
+
+
+cdef int open_words(WordTable* table, Py_ssize_t most, Arena arena) except -1:
+    cdef size_t size = 16
+    while size < <size_t>(4 * most):
+        size *= 2
+    table.places, table.last_place = <Word*>arena.zeros(size, sizeof(Word)), size - 1
+    return 0
+
+
+cdef inline Word* place_for(const WordTable* table, PyObject* text) except NULL:
+    """Where the table holds this text, or could. Unequal texts may share a hash."""
+    cdef int32_t key = hash(<object>text)
+    cdef Word* word = table.places + (key & table.last_place)
+    while word.text != text and word.text != NULL:
+        if word.hash == key and PyObject_RichCompareBool(<object>word.text, <object>text, Py_EQ):
             break
-        key = <uint64_t>key + 1
-        found = table.numbers[place_of(table, key)]
-    return key
+        word = table.places + ((word - table.places + 1) & table.last_place)
+    word.hash = key
+    return word
 
 
 cdef bint number_words(x, y, int64_t* first, int64_t* second, Py_ssize_t room) except -1:
     """Number two lists of texts alike, with 0 for what x lacks. False if they are not that."""
     if not (is_short_list(x, room) and is_short_list(y, room)):
         return False
-    cdef Numbering table
+    cdef WordTable table
     cdef Arena arena = Arena()
-    cdef PyObject** words = <PyObject**>arena.empty(len(x) + 1, sizeof(PyObject*))
     cdef PyObject** items = PySequence_Fast_ITEMS(x)
-    cdef Py_ssize_t i
-    open_numbering(&table, len(x) + 1, arena)
+    cdef Word* word
+    cdef Py_ssize_t i, count = 0
+    open_words(&table, len(x), arena)
     for i in range(len(x)):
         if type(<object>items[i]) is not str:
             return False
-        first[i] = number(&table, free_key(&table, words, <object>items[i]))
-        words[first[i]] = items[i]
+        word = place_for(&table, items[i])
+        if word.text == NULL:
+            count += 1
+            word.text, word.number = items[i], count
+        first[i] = word.number
     items = PySequence_Fast_ITEMS(y)
     for i in range(len(y)):
         if type(<object>items[i]) is not str:
             return False
-        second[i] = table.numbers[place_of(&table, free_key(&table, words, <object>items[i]))]
+        second[i] = place_for(&table, items[i]).number
     return True
 
 
@@ -114,11 +135,11 @@ def number_all_words(list sequences, Py_ssize_t total):
     """For lists of `total` texts: the distinct ones, and each one's place among them; or None."""
     codes = np.empty(total, np.int64)
     cdef int64_t[::1] view = codes
-    cdef list distinct = [None]  # the table numbers from 1
-    cdef Numbering table
+    cdef list distinct = []
+    cdef WordTable table = WordTable(NULL, 0)
     cdef Py_ssize_t done = 0, room = 0, i, j
-    cdef PyObject** words
     cdef PyObject** items
+    cdef Word* word
     for sequence in sequences:
         if not is_short_list(sequence, total - done):
             return None
@@ -126,17 +147,19 @@ def number_all_words(list sequences, Py_ssize_t total):
         for i in range(len(sequence)):
             if type(<object>items[i]) is not str:
                 return None
-            words = PySequence_Fast_ITEMS(distinct)
-            if len(distinct) > room:
+            if len(distinct) == room:
                 room, arena = max(1024, 4 * room), Arena()
-                open_numbering(&table, room, arena)
-                for j in range(1, len(distinct)):
-                    number(&table, free_key(&table, words, distinct[j]))
-            view[done] = number(&table, free_key(&table, words, <object>items[i])) - 1
-            if table.size == len(distinct):
+                open_words(&table, room, arena)
+                for j in range(len(distinct)):
+                    word = place_for(&table, PyList_GET_ITEM(distinct, j))
+                    word.text, word.number = PyList_GET_ITEM(distinct, j), j + 1
+            word = place_for(&table, items[i])
+            if word.text == NULL:
                 distinct.append(<object>items[i])
+                word.text, word.number = items[i], len(distinct)
+            view[done] = word.number - 1
             done += 1
-    return distinct[1:], codes
+    return distinct, codes
 
 
 def join_bytes(list sequences, Py_ssize_t most):

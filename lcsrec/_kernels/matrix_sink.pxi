@@ -71,6 +71,10 @@ cdef int write_row(
     cdef bint plain = sink.raw and not kernel.gives_bounds and sink.confidence <= 1
     cdef Py_ssize_t t, base = first
     cdef uint64_t mask
+    if plain and kernel.places != NULL and stop - first == sink.lengths.shape[1]:
+        for t in range(stop):  # writing in order spares a wait for each cache line
+            cells[t] = row[kernel.places[t]]
+        return 0
     row -= first
     while base < stop:
         mask = above(row + base, <Counter>0) & low_bits(stop - base)

@@ -16,6 +16,8 @@ cdef enum:
     DIRECT_TEXT_LIMIT = 1024
     SIEVE_SIZE = 4096
     WIDEST_SIEVED = 16  # codes that one query symbol matches
+    QUICK_LIMIT = 4096  # symbols of a single pair that are copied to the stack
+    WORDS_IN_REGISTERS = 6
     TABLED_WORDS = 24
     TABLED_LIMIT = 63 * TABLED_WORDS
 
@@ -75,20 +77,24 @@ cdef inline Py_ssize_t bits_of_word(Py_ssize_t w, Py_ssize_t m) noexcept nogil:
 
 
 cdef always_inline_void pass_words(
-    const uint64_t* table, Py_ssize_t words, const Code* text, Py_ssize_t n, Py_ssize_t* length
+    const uint64_t* table, Py_ssize_t pitch, Py_ssize_t words, const Code* text, Py_ssize_t n,
+    uint8_t* carries, Py_ssize_t* length,
 ) noexcept nogil:
-    cdef uint64_t state[TABLED_WORDS]
-    cdef uint64_t carry, matched, total, used = ALL_BITS if words == 1 else WORD_MASK
+    """A text past some of the query's words. With `carries`, others come before or after them."""
+    cdef uint64_t state[WORDS_IN_REGISTERS]
+    cdef uint64_t carry, matched, total, used = ALL_BITS if pitch == 1 else WORD_MASK
     cdef Py_ssize_t w, j
     for w in range(words):
         state[w] = used
     for j in range(n):
-        carry = 0
+        carry = 0 if carries == NULL else carries[j]
         for w in range(words):
-            matched = state[w] & table[text[j] * words + w]
+            matched = state[w] & table[text[j] * pitch + w]
             total = state[w] + matched + carry
             carry = total >> 63
             state[w] = (total | (state[w] ^ matched)) & used
+        if carries != NULL:
+            carries[j] = carry
     for w in range(words):
         length[0] += popcount(~state[w] & used)
 
@@ -100,22 +106,29 @@ cdef inline Py_ssize_t tabled_length(
 
     One vector would wait longer for its carries than these plain words take.
     """
-    cdef Py_ssize_t length = 0
+    cdef uint8_t carries[QUICK_LIMIT]
+    cdef Py_ssize_t length = 0, done = 0
     # Constant arguments let the compiler keep the words in registers.
     if words == 1:
-        pass_words(table, 1, text, n, &length)
+        pass_words(table, 1, 1, text, n, NULL, &length)
     elif words == 2:
-        pass_words(table, 2, text, n, &length)
+        pass_words(table, 2, 2, text, n, NULL, &length)
     elif words == 3:
-        pass_words(table, 3, text, n, &length)
+        pass_words(table, 3, 3, text, n, NULL, &length)
     elif words == 4:
-        pass_words(table, 4, text, n, &length)
+        pass_words(table, 4, 4, text, n, NULL, &length)
     elif words == 5:
-        pass_words(table, 5, text, n, &length)
+        pass_words(table, 5, 5, text, n, NULL, &length)
     elif words == 6:
-        pass_words(table, 6, text, n, &length)
+        pass_words(table, 6, 6, text, n, NULL, &length)
     else:
-        pass_words(table, words, text, n, &length)
+        memset(carries, 0, n)
+        while done + 4 <= words:
+            pass_words(table + done, words, 4, text, n, carries, &length)
+            done += 4
+        while done < words:
+            pass_words(table + done, words, 1, text, n, carries, &length)
+            done += 1
     return length
 
 

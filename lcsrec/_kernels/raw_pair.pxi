@@ -1,11 +1,14 @@
 # One pair of raw int64 sequences, in memory that follows the shorter one.
 
 cdef enum:
-    QUICK_LIMIT = 4096  # symbols that quick_length copies to the stack
     QUICK_DIRECT_LIMIT = 16 * LANES  # measured
     BY_OFFSET = 0
     BY_HASH = 1
     BY_RANK = 2
+
+ctypedef fused Symbol:
+    uint8_t
+    int64_t
 
 # How symbols become codes, so that a query symbol matches one range of codes.
 cdef struct Coder:
@@ -141,16 +144,33 @@ cdef class LanesPair:
 cdef uint64_t byte_masks[256 * TABLED_WORDS]  # all zero between calls, which hold the GIL
 
 
+cdef inline Py_ssize_t trim_common_ends(
+    const Symbol** query, Py_ssize_t* m, const Symbol** text, Py_ssize_t* n
+) noexcept:
+    """Some LCS takes all the equal symbols with which both begin or end. How many there were."""
+    cdef Py_ssize_t before = 0, after = 0
+    while before < m[0] and query[0][before] == text[0][before]:
+        before += 1
+    while before + after < m[0] and query[0][m[0] - 1 - after] == text[0][n[0] - 1 - after]:
+        after += 1
+    query[0], text[0] = query[0] + before, text[0] + before
+    m[0], n[0] = m[0] - before - after, n[0] - before - after
+    return before + after
+
+
 cdef Py_ssize_t bytes_length(
     const uint8_t* query, Py_ssize_t m, const uint8_t* text, Py_ssize_t n
 ) noexcept:
     cdef Py_ssize_t words = tabled_words(m), w, i
+    cdef uint8_t lowest = 255, highest = 0
     for w in range(words):
         for i in range(bits_of_word(w, m)):
             byte_masks[query[63 * w + i] * words + w] |= ONE << i
     cdef Py_ssize_t length = tabled_length(byte_masks, words, text, n)
     if words > 1:
-        memset(byte_masks, 0, 256 * words * sizeof(uint64_t))
+        for i in range(m):
+            lowest, highest = min(lowest, query[i]), max(highest, query[i])
+        memset(byte_masks + lowest * words, 0, (highest - lowest + 1) * words * sizeof(uint64_t))
     else:
         for i in range(m):
             byte_masks[query[i]] = 0
@@ -164,8 +184,8 @@ cdef Py_ssize_t symbols_length(x, y, uint64_t delta) except -2:
     cdef uint32_t lows[TABLED_LIMIT]
     cdef uint32_t widths[TABLED_LIMIT]
     cdef int32_t codes[QUICK_LIMIT]
-    cdef int64_t* query = first
-    cdef int64_t* text = second
+    cdef const int64_t* query = first
+    cdef const int64_t* text = second
     cdef Coder coder
     cdef Py_ssize_t m = copy_symbols(x, first, QUICK_LIMIT)
     cdef Py_ssize_t n = copy_symbols(y, second, QUICK_LIMIT)
@@ -173,8 +193,11 @@ cdef Py_ssize_t symbols_length(x, y, uint64_t delta) except -2:
         m, n = len(x), len(y)
     if m > n:
         query, m, text, n = text, n, query, m
-    if not 0 < m <= TABLED_LIMIT:
+    if m < 0:
         return -1
+    cdef Py_ssize_t common = trim_common_ends[int64_t](&query, &m, &text, &n)
+    if not 0 < m <= TABLED_LIMIT:
+        return -1 if m else common
     cdef uint64_t* table = NULL
     cdef Py_ssize_t words = tabled_words(m), w, i, code
     cdef Arena arena
@@ -189,17 +212,17 @@ cdef Py_ssize_t symbols_length(x, y, uint64_t delta) except -2:
     code_query(&coder, query, m, lows, widths)
     code_text(&coder, text, n, codes)
     if table == NULL:
-        return direct_length(lows, widths, m, codes, n)
+        return common + direct_length(lows, widths, m, codes, n)
     for w in range(words):
         for i in range(63 * w, 63 * w + bits_of_word(w, m)):
             for code in range(lows[i], lows[i] + widths[i]):
                 table[code * words + w] |= ONE << (i - 63 * w)
-    return tabled_length(table, words, codes, n)
+    return common + tabled_length(table, words, codes, n)
 
 
 def quick_length(x, y, delta, /):
     """The LCS of two short texts, or lists or arrays of integers or words; otherwise None."""
-    cdef Py_ssize_t m = 0, n = 0
+    cdef Py_ssize_t m = 0, n = 0, common
     cdef int overflow = 0
     cdef long reach = PyLong_AsLongAndOverflow(delta, &overflow) if type(delta) is int else -1
     if not 0 <= reach <= 1 << 30:
@@ -208,7 +231,9 @@ def quick_length(x, y, delta, /):
     cdef const uint8_t* second = bytes_of(y, &n)
     if m > n:
         first, m, second, n = second, n, first, m
-    if first != NULL and second != NULL and not reach and m <= TABLED_LIMIT and n <= QUICK_LIMIT:
-        return bytes_length(first, m, second, n)
+    if first != NULL and second != NULL and not reach:
+        common = trim_common_ends[uint8_t](&first, &m, &second, &n)
+        if m <= TABLED_LIMIT and n <= QUICK_LIMIT:
+            return common + bytes_length(first, m, second, n)
     m = symbols_length(x, y, reach)
     return None if m < 0 else m

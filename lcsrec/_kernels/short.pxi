@@ -168,6 +168,8 @@ cdef class ShortKernel(Kernel):
     def __init__(self, inputs, index, mirror, check):
         Kernel.__init__(self, inputs, mirror, check)
         self.bounds, self.base, self.entries, self.tables = index
+        if self.targets.size <= MATRIX_TILE and self.queries.size >= SHORT_BATCH:
+            self.prepare_dense_rows(inputs)
         # A tile may run over by a group, and a group that is not full writes all its lanes.
         self.pitch = min(MATRIX_TILE, self.targets.size) + 2 * GROUP_BYTES + 64
         self.rows = <uint8_t*>self.arena.zeros(min(SHORT_BATCH, self.queries.size), self.pitch)

@@ -66,6 +66,7 @@ cdef class Kernel:
     cdef Py_ssize_t alphabet, pair_query
     cdef bint mirror
     cdef bint gives_bounds  # its rows only bound the lengths from above
+    cdef int32_t* places  # of each id among the targets, if the kernel's rows are dense; or NULL
 
     def __init__(self, inputs, mirror, check):
         self.alphabet, self.lows, self.stops = inputs.alphabet, inputs.lows, inputs.stops
@@ -79,6 +80,13 @@ cdef class Kernel:
 
     cdef prepare_pairs(self):
         self.pair = Pair(self.alphabet, self.queries.longest, self.targets.longest, self.poller)
+
+    cdef prepare_dense_rows(self, inputs):
+        cdef Py_ssize_t t
+        if self.targets.size == inputs.shape[1]:
+            self.places = <int32_t*>self.arena.empty(self.targets.size, sizeof(int32_t))
+            for t in range(self.targets.size):
+                self.places[self.targets.ids[t]] = t
 
     def run(self, Sink sink, Py_ssize_t first, Py_ssize_t stop):
         """Hand `sink` the rows of the queries from first up to stop."""

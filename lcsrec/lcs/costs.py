@@ -1,18 +1,18 @@
 """What each kernel would cost, in CPU cycles for each query. m is a query's length throughout."""
 
 from collections.abc import Container
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lcsrec._kernels import simd
 from lcsrec._types import Floats
-from lcsrec.lcs.encoding import ByLength, KernelInput
+from lcsrec.lcs.encoding import KernelInput
 from lcsrec.lcs.postings import popular_codes, tile_size
 from lcsrec.lcs.short import GROUP_BYTES, count_short, table_shape
 
 _LANES, _LAYOUT = simd.VECTOR_LANES, simd.LAYOUT
+_LANE_LIMITS = np.array([8, 16, 32], np.int32)
 _ESTIMATING_COST = 1e6  # of all the kernels: a quicker one could not make up for finding it
 
 
@@ -20,7 +20,7 @@ class Rates(NamedTuple):
     """Measured cycles for one unit of work. benchmarks/refit_costs.py fits them again."""
 
     matrix_cell: float = 0.5  # written once
-    mirrored_cell: float = 3.5
+    mirrored_cell: float = 2.5
     listed: float = 80  # an entry of a top-k list
     mirrored_listed: float = 100
     mirrored_offer: float = 2  # a score offered to its target's list
@@ -115,17 +115,19 @@ def cost_of(inputs: KernelInput, kernel: str, k: int | None, mirror: bool, rates
 def _two_row(
     inputs: KernelInput, k: int | None, mirror: bool, rates: Rates
 ) -> tuple[Floats, float]:
-    lengths = inputs.targets.lengths
-    symbols = np.cumsum(lengths) if mirror else lengths.sum()
+    symbols = inputs.sums.symbols[slice(None) if mirror else -1]
     return rates.two_row_cell * inputs.queries.lengths * symbols, 0
 
 
-def _lanes(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tuple[Floats, float]:
-    m, lengths = inputs.queries.lengths, inputs.targets.lengths
-    total = float(lengths.sum())
+def _lanes(
+    inputs: KernelInput, k: int | None, mirror: bool, rates: Rates, first: int = 0
+) -> tuple[Floats, float]:
+    """With `first`, only for the targets from there on."""
+    m, lengths, sums = inputs.queries.lengths, inputs.targets.lengths[first:], inputs.sums.symbols
+    total = float(sums[-1] - (sums[first - 1] if first else 0))
     symbols: float | Floats = total
     if mirror:  # a vector of queries meets the targets after its first
-        symbols = np.repeat((total - np.cumsum(lengths))[::_LANES], _LANES)[: len(m)]
+        symbols = np.repeat((total - sums)[::_LANES], _LANES)[: len(m)]
     pairs = np.arange(len(lengths), 0, -1) if mirror else len(lengths)
     words = -(-m // _LAYOUT["word_bits"])
     strips = -(-words // _LAYOUT["strip"])
@@ -149,18 +151,17 @@ def _lanes(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tu
 
 
 def _short(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tuple[Floats, float]:
-    m, (codes, starts, lengths, ids) = inputs.queries.lengths, inputs.targets
+    m, lengths = inputs.queries.lengths, inputs.targets.lengths
     n = count_short(inputs)
-    # The targets above each of these lengths need that many more bytes.
-    longer = n - lengths[:n].searchsorted(np.array([8, 16, 32], np.int32), "right")
-    lane_bytes = n + int(longer @ (1, 2, 4))
+    # A lane has 1 byte, and doubles at each limit.
+    up_to_8, up_to_16, up_to_32 = lengths[:n].searchsorted(_LANE_LIMITS, "right").tolist()
+    lane_bytes = n + (n - up_to_8) + 2 * (n - up_to_16) + 4 * (n - up_to_32)
     groups = -(-lane_bytes // GROUP_BYTES)
     costs = groups * (rates.short_step * m + rates.short_group)
     if mirror:  # a query meets the targets after it
         costs *= np.maximum(0, 1 - np.arange(len(m)) / max(1, n))
-    if n < len(ids):
-        rest = ByLength(codes, starts[n:], lengths[n:], ids[n:])
-        costs += _lanes(replace(inputs, targets=rest), k, False, rates)[0]
+    if n < len(lengths):
+        costs += _lanes(inputs, k, False, rates, n)[0]
     _, entries = table_shape(inputs)
     return costs, rates.short_build * 6 * lane_bytes + rates.short_table * groups * entries
 
@@ -178,9 +179,13 @@ def _postings(inputs: KernelInput, kernel: str, rates: Rates) -> tuple[Floats, f
 def _sparse(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tuple[Floats, float]:
     lengths, matches = inputs.targets.lengths, inputs.matches
     overhead, setup = _postings(inputs, "sparse", rates)
-    by_size = np.array([rates.sparse_short, rates.sparse_summarized, rates.sparse_long], float)
-    by_target = lengths * by_size[np.searchsorted([64, _LAYOUT["summary_limit"]], lengths)]
-    per_match = (np.cumsum(by_target) - by_target if mirror else by_target.sum()) / lengths.sum()
+    symbols = inputs.sums.symbols[slice(None) if mirror else -1]  # of the targets that it meets
+    short, summarized = (
+        np.minimum(symbols, inputs.sums.symbols_up_to(length))
+        for length in (64, _LAYOUT["summary_limit"])
+    )
+    per_match = rates.sparse_short * short + rates.sparse_summarized * (summarized - short)
+    per_match = (per_match + rates.sparse_long * (symbols - summarized)) / inputs.sums.symbols[-1]
     # The lists are walked once more to clear the targets' bits, and positions take longer to build.
     costs = matches * per_match + (2 if k is None else 4) * overhead
     costs += _merging(inputs, rates)
@@ -193,7 +198,7 @@ def _patience(
     inputs: KernelInput, k: int | None, mirror: bool, rates: Rates
 ) -> tuple[Floats, float]:
     m, lengths = inputs.queries.lengths, inputs.targets.lengths
-    symbols, squares = np.cumsum(lengths, dtype=float), np.cumsum(np.square(lengths, dtype=float))
+    symbols, squares = inputs.sums.symbols, inputs.sums.squares
     met = slice(None) if mirror else -1  # a query meets the targets before it, or all
     matched_length = squares[met] / symbols[met]  # long ones match more
     overlap = inputs.matches * matched_length / symbols[-1]
@@ -230,9 +235,9 @@ def _count(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tu
 
 def _settling_bounds(inputs: KernelInput, k: int | None, rates: Rates) -> Floats:
     """Pairs with two matches or more need their LCS, unless the k-th score rules them out."""
-    m, lengths = inputs.queries.lengths, inputs.targets.lengths
-    n, mean = len(lengths), float(lengths.mean())
-    matched_length = float(np.square(lengths, dtype=float).mean()) / mean  # long ones match more
+    m, n, sums = inputs.queries.lengths, len(inputs.targets.ids), inputs.sums
+    mean = float(sums.symbols[-1]) / n
+    matched_length = float(sums.squares[-1] / sums.symbols[-1])  # long ones match more
     overlap = inputs.matches / n
     doubtful = n * np.minimum(1, overlap**2 * matched_length / mean / 2)
     if k is None:

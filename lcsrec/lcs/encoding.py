@@ -67,6 +67,26 @@ class EncodedSequences:
         return ByLength(self.codes, *_arrays.sort_by_length(starts, lengths, least))
 
 
+class LengthSums:
+    """Running sums over the targets, kept so that a request need not pass over them all."""
+
+    def __init__(self, lengths: Codes) -> None:
+        self._lengths = lengths
+
+    @cached_property
+    def symbols(self) -> Floats:
+        return np.cumsum(self._lengths, dtype=float)
+
+    @cached_property
+    def squares(self) -> Floats:
+        return np.cumsum(np.square(self._lengths, dtype=float))
+
+    def symbols_up_to(self, length: int) -> float:
+        """Those of the targets of at most that length."""
+        count = self._lengths.searchsorted(np.int32(length), "right")
+        return float(self.symbols[count - 1]) if count else 0.0
+
+
 @dataclass(frozen=True)
 class KernelInput:
     """What a kernel reads, and what its cost is estimated from."""
@@ -81,6 +101,7 @@ class KernelInput:
     distinct: bool
     aligned: bool
     symmetric: bool  # the queries are the targets
+    sums: LengthSums
     symbols_below: Floats  # by target code, the number of target symbols with a lower one
     uses: Floats  # by query code, about how often the queries hold it
 

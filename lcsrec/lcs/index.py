@@ -13,7 +13,7 @@ from lcsrec._core.rows import SparseRows, vstack
 from lcsrec._kernels import _arrays, _updates, simd
 from lcsrec._types import Array, Codes, Integers
 from lcsrec.lcs import costs, postings, short
-from lcsrec.lcs.encoding import ByLength, EncodedSequences, KernelInput, MatchRanges
+from lcsrec.lcs.encoding import ByLength, EncodedSequences, KernelInput, LengthSums, MatchRanges
 from lcsrec.lcs.run import KernelIndex, KernelRun, RowSolver, open_list_bytes
 from lcsrec.lcs.scoring import Best, Scoring, allocate_best
 from lcsrec.lcs.twins import without_twins
@@ -56,6 +56,7 @@ class EncodedIndex:
         self._sequences, self._match_ranges = sequences, match_ranges
         self._shortest, self._kernel, self._is_kept = shortest, kernel, is_kept
         self._targets = sequences.by_length(shortest)
+        self._sums = LengthSums(self._targets.lengths)
         self._symbols_below = np.append(0.0, sequences.frequencies).cumsum()
         self._short_index: short.ShortIndex | None = None
         self._postings: dict[str, postings.Postings] = {}  # by kernel
@@ -199,6 +200,7 @@ class EncodedIndex:
             distinct=own.distinct,
             aligned=own.aligned and sequences.aligned,
             symmetric=queries is None,
+            sums=self._sums,
             symbols_below=self._symbols_below,
             uses=sequences.frequencies * (height / max(1, len(sequences))),
         )

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from lcsrec._core import parallel
+from lcsrec._core import memory, parallel
 from lcsrec._core.parallel import Block, Workers, check_interrupt, cut_blocks, for_rows
 from lcsrec._kernels import simd
 from lcsrec._types import Array, Floats, Integers
@@ -28,6 +28,7 @@ _KERNELS = {
 }
 _BATCH = 8  # queries that the lanes kernel takes together
 _MIRRORING_COST = 4.0  # CPU cycles to copy a cell across the diagonal
+_CELL_BYTES = 9  # of a result of floats, which is not yet in memory, and of its triangle
 # While a list is open it holds up to 2k + 64 candidates, of 12 bytes.
 _OPEN_LIST_BYTES, _OPEN_LIST_EXTRA = 24, 900
 _OPEN_BYTES = 1 << 24  # of the lists that one block keeps open
@@ -42,6 +43,8 @@ class KernelRun:
     scoring: Scoring
 
     def fill(self, result: Array | Best, costs: Floats, workers: Workers) -> None:
+        if len(costs) == 1 and not self.mirror and workers.is_inline:  # a single request
+            return self._into(result, Block(0, 1))
         most_rows = parallel.MOST_ROWS
         if isinstance(result, Best):
             most_rows = min(most_rows, _OPEN_BYTES // open_list_bytes(result))
@@ -54,6 +57,8 @@ class KernelRun:
         if not workers.share_memory:
             for block, part in workers.map(self._apart, blocks):
                 _put_rows(result, self.inputs.queries.ids[block.rows], part)
+        elif self.mirror and not isinstance(result, Best) and self._suits_bytes:
+            self._fill_through_bytes(result, blocks, workers)
         elif self.mirror:
             self._fill_mirrored(result, blocks, workers)
         else:
@@ -81,6 +86,23 @@ class KernelRun:
     def _compute(self, sink: "simd.Sink", block: Block) -> None:
         kernel = _KERNELS[self.kernel](self.inputs, self.index, self.mirror, check_interrupt)
         kernel.run(sink, block.first, block.stop)
+
+    @property
+    def _suits_bytes(self) -> bool:
+        lengths = self.inputs.targets.lengths
+        is_dense = self.kernel in ("lanes", "short")
+        return is_dense and lengths[-1] < 256 and memory.fits(_CELL_BYTES * len(lengths) ** 2)
+
+    def _fill_through_bytes(self, result: Array, blocks: list[Block], workers: Workers) -> None:
+        n = len(self.inputs.targets.ids)
+        triangle = np.empty((n, n + 8), np.uint8)  # it is read eight bytes at a time
+        workers.run(partial(self._compute, simd.TriangleSink(triangle)), blocks)
+
+        def finish(rows: slice) -> None:
+            reader = simd.TriangleReader(self.inputs, triangle, check_interrupt)
+            reader.run(self.scoring.sink(result, rows.start, rows.stop), rows.start, rows.stop)
+
+        for_rows(finish, np.full(n, _MIRRORING_COST * n), workers.count)
 
     def _fill_mirrored(self, result: Array | Best, blocks: list[Block], workers: Workers) -> None:
         """Each pair is computed once, so a second pass finishes the rows."""

@@ -80,7 +80,9 @@ class Rankings(Mapping[Id, Ranking]):
     def __getitem__(self, user: Id) -> Ranking:
         users, columns, rows, scored = self.encoded
         position = users.position(user)
-        _, listed, scores = rows.select(np.array([position])).packed()
+        row = rows.select(np.array([position]))
+        entries = slice(row.starts[0], row.stops[0])
+        listed, scores = row.columns[entries], row.values[entries]
         filled = np.arange(len(listed)) >= (len(listed) if scored is None else scored[position])
         return Ranking(columns.take(listed), scores.copy(), filled)
 

@@ -237,7 +237,7 @@ def test_a_table_is_not_taken_for_its_column_names(make):
     [
         (4, np.asarray, ["lanes"]),
         (4, lambda symbols: symbols[:12], ["short"]),
-        (10**6, np.asarray, ["count", "sparse"]),
+        (10**6, np.asarray, ["count", "patience", "sparse"]),
         (10**4, np.unique, ["count"]),
     ],
 )
