@@ -32,4 +32,8 @@ def new_frame(columns: dict[str, Any], backend: str) -> Any:
     """A "pandas", "polars" or "pyarrow" frame."""
     import narwhals
 
-    return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+    # Text goes as a list of references: an array of text would be as wide as the longest.
+    plain = {
+        name: array.tolist() if array.dtype == object else array for name, array in columns.items()
+    }
+    return narwhals.from_dict(plain, backend=backend).to_native()  # type: ignore[arg-type]

@@ -38,15 +38,32 @@ def power(matrix: Sparse, exponent: int) -> Sparse:
 
 
 def invert(matrix: Floats) -> Floats:
-    """In place, by block Gauss-Jordan: one LAPACK call would be deaf to Ctrl-C for minutes."""
+    """In place. A symmetric matrix goes by panels: one LAPACK call would be deaf to Ctrl-C."""
     panels = [slice(first, first + PANEL) for first in range(0, len(matrix), PANEL)]
+    below = [(rows, columns) for i, rows in enumerate(panels) for columns in panels[: i + 1]]
+    if not all(np.array_equal(matrix[a, b], matrix[b, a].T) for a, b in below):
+        from scipy.linalg import inv
+
+        return inv(matrix.T, overwrite_a=True).T
     for panel in panels:
-        pivot = np.linalg.inv(matrix[panel, panel])
-        matrix[panel, panel] = np.eye(len(pivot))
-        matrix[panel] = pivot @ matrix[panel]
-        for rows in panels:
-            if rows != panel:
-                factors = matrix[rows, panel].copy()
-                matrix[rows, panel] = 0
-                matrix[rows] -= factors @ matrix[panel]
+        _sweep(matrix, panel, panels)
+    for rows, columns in below:
+        matrix[rows, columns] *= -1
+        matrix[columns, rows] = matrix[rows, columns].T
     return matrix
+
+
+def _sweep(matrix: Floats, panel: slice, panels: list[slice]) -> None:
+    """Gauss-Jordan on the lower triangle of blocks. All panels leave minus the inverse."""
+    before, after = slice(panel.start), slice(panel.stop, None)
+    pivot = np.linalg.inv(matrix[panel, panel])
+    column = np.concatenate([matrix[panel, before].T, matrix[panel.start :, panel]])
+    factors = column @ pivot
+    room = np.empty(min(PANEL, len(matrix)) * len(matrix))
+    for rows in panels:
+        if rows != panel:
+            part = matrix[rows, : rows.stop]
+            product = room[: part.size].reshape(part.shape)
+            part -= np.matmul(factors[rows], column[: rows.stop].T, out=product)
+    matrix[panel, before], matrix[after, panel] = factors[before].T, factors[after]
+    matrix[panel, panel] = -pivot

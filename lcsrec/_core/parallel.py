@@ -36,6 +36,9 @@ class Block(NamedTuple):
     def rows(self) -> slice:
         return slice(self.first, self.stop)
 
+    def shifted(self, rows: int) -> "Block":
+        return Block(self.first + rows, self.stop + rows, self.cost)
+
 
 def cut_blocks(
     costs: Floats,

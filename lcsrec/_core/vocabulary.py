@@ -119,7 +119,7 @@ class Vocabulary:
 
     def from_text(self, text: str) -> Id:
         """The id that someone means who types `text`."""
-        number = None if self.is_text else _integer_in(text)
+        number = None if self.is_text else integer_in(text)
         return text if number is None else number
 
     def rekeyed(self, values: Mapping[Id, Value]) -> dict[Id, Value]:
@@ -166,7 +166,7 @@ class Vocabulary:
     def _by_number(self) -> dict[int, int]:
         positions: dict[int, int] = {}
         for position, id_ in enumerate(self.array.tolist()):
-            number = _integer_in(id_) if self.is_text else id_
+            number = integer_in(id_) if self.is_text else id_
             if number is not None and positions.setdefault(number, position) != position:
                 raise InputError(
                     f"{self.role} ids {self[positions[number]]!r} and {id_!r} could both be the "
@@ -200,6 +200,6 @@ def fingerprint_of(*arrays: Array | None) -> str:
     return digest.hexdigest()
 
 
-def _integer_in(text: str) -> int | None:
+def integer_in(text: str) -> int | None:
     found = _INTEGER_TEXT.fullmatch(text)
     return int(found[1]) if found else None

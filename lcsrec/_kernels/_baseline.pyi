@@ -6,6 +6,7 @@ from lcsrec._types import Array, Check, Codes, Floats, Integers
 VECTOR_LANES: int
 LAYOUT: dict[str, int]
 FORMS: dict[str, int]
+MEASURES: dict[str, int]
 
 _ByLength = tuple[Codes, Integers, Codes, Codes]  # codes, starts, lengths, ids
 
@@ -52,6 +53,7 @@ class TopSink(Sink):
         first: int,
         stop: int,
     ) -> None: ...
+    def reopen(self, rows: Codes) -> None: ...
     def close_mirrored(self, rows: Codes, first: int, stop: int) -> None: ...
 
 class Kernel:
@@ -96,6 +98,15 @@ class ItemScorer:
     ) -> None: ...
     def rank_sums(self, weights: Rows, rows: Rows, cuts: Integers) -> None: ...
     def rank_rows(self, scores: Floats) -> None: ...
+
+class Overlaps:
+    def __init__(
+        self, measure: int, by_column: Rows, norms: Floats, span: float, check: Check
+    ) -> None: ...
+    def fill_rows(self, queries: Rows, norms: Floats, matrix: Floats) -> None: ...
+    def fill_lists(
+        self, queries: Rows, norms: Floats, selves: Codes, ids: Codes, scores: Floats, sizes: Codes
+    ) -> None: ...
 
 def build_postings(
     inputs: _Inputs, tile_size: int, with_positions: bool

@@ -2,13 +2,10 @@
 
 cimport numpy as cnp
 from cpython.list cimport PyList_GET_ITEM
-from cpython.object cimport Py_EQ, PyObject, PyObject_RichCompareBool
+from cpython.object cimport Py_EQ, PyObject_RichCompareBool
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.unicode cimport PyUnicode_READ
-from libc.stdint cimport int32_t
 from libc.string cimport memcpy
-
-from lcsrec._kernels._arrays cimport Arena
 
 from operator import length_hint
 
@@ -71,25 +68,12 @@ cdef Py_ssize_t copy_array(cnp.ndarray array, int64_t* symbols, Py_ssize_t room)
     return n
 
 
-cdef inline bint is_short_list(sequence, Py_ssize_t room) except -1:
-    return (type(sequence) is list or type(sequence) is tuple) and len(sequence) <= room
-
-
-# A hash table that numbers texts from 1. It borrows them from their lists.
-cdef struct Word:
-    PyObject* text
-    int32_t hash, number
-
-cdef struct WordTable:
-    Word* places
-    size_t last_place
-
-
 cdef int open_words(WordTable* table, Py_ssize_t most, Arena arena) except -1:
     cdef size_t size = 16
     while size < <size_t>(4 * most):
         size *= 2
     table.places, table.last_place = <Word*>arena.zeros(size, sizeof(Word)), size - 1
+    table.size = 0
     return 0
 
 
@@ -105,30 +89,27 @@ cdef inline Word* place_for(const WordTable* table, PyObject* text) except NULL:
     return word
 
 
-cdef bint number_words(x, y, int64_t* first, int64_t* second, Py_ssize_t room) except -1:
-    """Number two lists of texts alike, with 0 for what x lacks. False if they are not that."""
-    if not (is_short_list(x, room) and is_short_list(y, room)):
-        return False
-    cdef WordTable table
-    cdef Arena arena = Arena()
-    cdef PyObject** items = PySequence_Fast_ITEMS(x)
+cdef Py_ssize_t number_words(
+    WordTable* table, sequence, int64_t* numbers, Py_ssize_t room, bint adds
+) except -2:
+    """Number a list of texts and return its length, or -1 for anything else or a longer one.
+
+    Unless the table `adds` new texts, they get 0.
+    """
+    if not is_short_list(sequence, room):
+        return -1
+    cdef PyObject** items = PySequence_Fast_ITEMS(sequence)
     cdef Word* word
-    cdef Py_ssize_t i, count = 0
-    open_words(&table, len(x), arena)
-    for i in range(len(x)):
+    cdef Py_ssize_t i, n = len(sequence)
+    for i in range(n):
         if type(<object>items[i]) is not str:
-            return False
-        word = place_for(&table, items[i])
-        if word.text == NULL:
-            count += 1
-            word.text, word.number = items[i], count
-        first[i] = word.number
-    items = PySequence_Fast_ITEMS(y)
-    for i in range(len(y)):
-        if type(<object>items[i]) is not str:
-            return False
-        second[i] = place_for(&table, items[i]).number
-    return True
+            return -1
+        word = place_for(table, items[i])
+        if adds and word.text == NULL:
+            table.size += 1
+            word.text, word.number = items[i], table.size
+        numbers[i] = word.number
+    return n
 
 
 def number_all_words(list sequences, Py_ssize_t total):
@@ -136,7 +117,7 @@ def number_all_words(list sequences, Py_ssize_t total):
     codes = np.empty(total, np.int64)
     cdef int64_t[::1] view = codes
     cdef list distinct = []
-    cdef WordTable table = WordTable(NULL, 0)
+    cdef WordTable table = WordTable(NULL, 0, 0)
     cdef Py_ssize_t done = 0, room = 0, i, j
     cdef PyObject** items
     cdef Word* word

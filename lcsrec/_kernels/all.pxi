@@ -17,7 +17,10 @@ from libc.stdint cimport (
 from libc.string cimport memcpy, memmove, memset
 
 from lcsrec._kernels._arrays cimport Arena, Numbering, number, open_numbering, place_of, sort_pairs
-from lcsrec._kernels._objects cimport bytes_of, copy_symbols, number_words
+from lcsrec._kernels._objects cimport (
+    WordTable, bytes_of, copy_symbols, is_short_list, number_words, open_words,
+)
+from lcsrec._kernels._rows cimport View
 from lcsrec._lcs cimport advance_rows, highest_match, lowest_match
 
 import numpy as np
@@ -44,6 +47,7 @@ include "patience.pxi"
 include "raw_pair.pxi"
 include "few_texts.pxi"
 include "scoring.pxi"
+include "overlaps.pxi"
 
 # What the Python side plans and estimates with.
 VECTOR_LANES = LANES
@@ -59,4 +63,5 @@ LAYOUT = {
     "summary_limit": SUMMARY_LIMIT,
     "word_bits": WORD_BITS,
 }
+MEASURES = {"cosine": COSINE, "jaccard": JACCARD, "jmsd": JMSD, "pearson": PEARSON}
 FORMS = {"sim1": SIM1, "sim2": SIM2, "sim3": SIM3, "sim4": SIM4, "sim5": SIM5}

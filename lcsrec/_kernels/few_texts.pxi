@@ -1,13 +1,15 @@
-# A few short texts against many, which are read where Python keeps them.
+# A few short texts or lists of words against many, which are read where Python keeps them.
 #
 # For so few queries, encoding and sorting the others would take longer than comparing them.
+# Each query has a lane of 64 bits.
 
 cdef enum:
-    FEW_VECTORS = 2
+    FEW_VECTORS = 6
+    MOST_FEW = 24  # queries
 
 
 cdef always_inline_void pass_text(
-    const Vector* masks, int vectors, const uint8_t* text, Py_ssize_t n, Vector* results
+    const Vector* masks, int vectors, const Symbol* text, Py_ssize_t n, Vector* results
 ) noexcept nogil:
     cdef Vector states[FEW_VECTORS]
     cdef Vector matched
@@ -17,37 +19,68 @@ cdef always_inline_void pass_text(
         states[v] = ~ZERO
     for j in range(n):
         for v in range(vectors):
-            matched = states[v] & masks[text[j] * FEW_VECTORS + v]
+            matched = states[v] & masks[text[j] * vectors + v]
             states[v] = (states[v] + matched) | (states[v] ^ matched)
     for v in range(vectors):
         results[v] = ~states[v]
 
 
+cdef inline void pass_vectors(
+    const Vector* masks, int vectors, const Symbol* text, Py_ssize_t n, Vector* results
+) noexcept nogil:
+    # Constant arguments let the compiler keep the states in registers.
+    if vectors == 1:
+        pass_text(masks, 1, text, n, results)
+    elif vectors == 2:
+        pass_text(masks, 2, text, n, results)
+    elif vectors == 3:
+        pass_text(masks, 3, text, n, results)
+    elif vectors == 4:
+        pass_text(masks, 4, text, n, results)
+    elif vectors == 5:
+        pass_text(masks, 5, text, n, results)
+    else:
+        pass_text(masks, FEW_VECTORS, text, n, results)
+
+
 def few_against_many(list queries, list others):
-    """The matrix of lengths, if all are what `bytes_of` takes and the queries fit; else None."""
-    cdef Vector masks[256 * FEW_VECTORS]
-    cdef Vector results[FEW_VECTORS]
+    """The matrix of lengths, if the queries fit and all are bytes or all are words; else None."""
     cdef Py_ssize_t count = len(queries), n = 0, q, t, i
-    cdef const uint8_t* text
-    if count > FEW_VECTORS * LANES:
+    if not 0 < count <= min(MOST_FEW, FEW_VECTORS * LANES):
         return None
-    memset(masks, 0, sizeof(masks))
+    cdef Arena arena = Arena()
+    cdef WordTable words
+    cdef bint are_words = bytes_of(queries[0], &n) == NULL
+    cdef int vectors = (count - 1) // LANES + 1
+    cdef Py_ssize_t alphabet = 64 * count + 1 if are_words else 256
+    cdef Vector* masks = <Vector*>arena.zeros(alphabet * vectors, sizeof(Vector))
+    cdef Vector results[FEW_VECTORS]
+    cdef int64_t symbols[QUICK_LIMIT]
+    cdef const uint8_t* text
+    if are_words:
+        open_words(&words, alphabet, arena)
     for q in range(count):
-        text = bytes_of(queries[q], &n)
-        if text == NULL or n > 64:
+        if are_words:
+            n = number_words(&words, queries[q], symbols, 64, True)
+        else:
+            n = copy_symbols(queries[q], symbols, 64) if bytes_of(queries[q], &n) else -1
+        if n < 0:
             return None
         for i in range(n):
-            (<uint64_t*>masks)[text[i] * FEW_VECTORS * LANES + q] |= ONE << i
+            (<uint64_t*>masks)[symbols[i] * vectors * LANES + q] |= ONE << i
     matrix = np.empty((count, len(others)), np.int32)
     cdef int32_t[:, ::1] lengths = matrix
     for t in range(lengths.shape[1]):
-        text = bytes_of(others[t], &n)
-        if text == NULL or n > QUICK_LIMIT:
-            return None
-        if count <= LANES:
-            pass_text(masks, 1, text, n, results)
+        if are_words:
+            n = number_words(&words, others[t], symbols, QUICK_LIMIT, False)
+            if n < 0:
+                return None
+            pass_vectors(masks, vectors, <const int64_t*>symbols, n, results)
         else:
-            pass_text(masks, FEW_VECTORS, text, n, results)
+            text = bytes_of(others[t], &n)
+            if text == NULL or n > QUICK_LIMIT:
+                return None
+            pass_vectors(masks, vectors, text, n, results)
         for q in range(count):
             lengths[q, t] = popcount((<uint64_t*>results)[q])
     return matrix

@@ -189,8 +189,13 @@ cdef Py_ssize_t symbols_length(x, y, uint64_t delta) except -2:
     cdef Coder coder
     cdef Py_ssize_t m = copy_symbols(x, first, QUICK_LIMIT)
     cdef Py_ssize_t n = copy_symbols(y, second, QUICK_LIMIT)
-    if m < 0 and n < 0 and not delta and number_words(x, y, first, second, QUICK_LIMIT):
-        m, n = len(x), len(y)
+    cdef WordTable table_of_words
+    cdef Arena arena = None
+    if m < 0 and n < 0 and not delta and is_short_list(x, QUICK_LIMIT):
+        arena = Arena()
+        open_words(&table_of_words, len(x), arena)
+        m = number_words(&table_of_words, x, first, QUICK_LIMIT, True)
+        n = number_words(&table_of_words, y, second, QUICK_LIMIT, False)
     if m > n:
         query, m, text, n = text, n, query, m
     if m < 0:
@@ -200,12 +205,12 @@ cdef Py_ssize_t symbols_length(x, y, uint64_t delta) except -2:
         return -1 if m else common
     cdef uint64_t* table = NULL
     cdef Py_ssize_t words = tabled_words(m), w, i, code
-    cdef Arena arena
     if not (
         m <= (DIRECT_LIMIT if delta else QUICK_DIRECT_LIMIT) and n <= DIRECT_TEXT_LIMIT
         and code_by_offset(&coder, query, m, delta, INT32_MAX - 2)
     ):
-        arena = Arena()
+        if arena is None:
+            arena = Arena()
         if delta > 8 or not code_without_sorting(&coder, query, m, delta, 2 * m + 64, arena):
             return -1
         table = <uint64_t*>arena.zeros(coder.alphabet * words, sizeof(uint64_t))

@@ -45,6 +45,23 @@ cdef inline int make_room(Shortlist* best) except -1 nogil:
     return 0
 
 
+cdef inline int append_all(
+    Shortlist* best, const double* scores, const int32_t* ids, Py_ssize_t count
+) except -1 nogil:
+    """At most HEADROOM candidates."""
+    cdef Py_ssize_t i
+    cdef int64_t any_reaches = 0
+    for i in range(count):
+        any_reaches |= scores[i] >= best.bar
+    if any_reaches:
+        make_room(best)
+    cdef Shortlist local = best[0]  # a copy can live in registers
+    for i in range(count if any_reaches else 0):
+        append(&local, scores[i], ids[i])
+    best.size = local.size
+    return 0
+
+
 cdef int trim_or_grow(Shortlist* best) except -1 nogil:
     cdef Py_ssize_t full = 2 * best.k + HEADROOM
     if best.capacity >= full:

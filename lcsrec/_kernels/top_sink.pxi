@@ -184,18 +184,16 @@ cdef class TopSink(Sink):
             lengths[i] = min(lengths[i], sizes[i])  # a bound may be higher
             lengths[i] *= lengths[i] >= least
             scores[i] = normalized(form, lengths[i], m, sizes[i])
+        if doubtful == NULL:
+            return append_all(best, scores, ids, count)
         make_room(best)
         cdef Shortlist local = best[0]  # a copy can live in registers
-        if doubtful == NULL:
-            for i in range(count):
-                append(&local, scores[i], ids[i])
-        else:
-            for i in range(count):
-                wins = beats(scores[i], ids[i], local.bar, local.bar_id)
-                doubtful[open_pairs].target = found[i].target
-                open_pairs += wins & (lengths[i] > 1)
-                local.scores[local.size], local.ids[local.size] = scores[i], ids[i]
-                local.size += wins & (lengths[i] == 1)
+        for i in range(count):
+            wins = beats(scores[i], ids[i], local.bar, local.bar_id)
+            doubtful[open_pairs].target = found[i].target
+            open_pairs += wins & (lengths[i] > 1)
+            local.scores[local.size], local.ids[local.size] = scores[i], ids[i]
+            local.size += wins & (lengths[i] == 1)
         best.size = local.size
         return open_pairs
 
@@ -207,6 +205,17 @@ cdef class TopSink(Sink):
         cdef Shortlist* best = self.lists + q - self.first
         self.sizes[row] = write_best(best, &self.scores[row, 0], &self.ids[row, 0])
         release(best)
+
+    def reopen(self, const int32_t[::1] rows):
+        """Go on from the lists that `close_mirrored` has left in the arrays."""
+        cdef Py_ssize_t q, i
+        with nogil:
+            for q in range(rows.shape[0]):
+                for i in range(self.sizes[rows[q]]):
+                    make_room(self.lists + q)
+                    append(self.lists + q, self.scores[rows[q], i], self.ids[rows[q], i])
+                keep_best(self.lists + q)
+                self.bars[q] = self.lists[q].bar
 
     def close_mirrored(self, const int32_t[::1] rows, Py_ssize_t first, Py_ssize_t stop):
         cdef Py_ssize_t q

@@ -7,7 +7,7 @@ sparse rows go in and come out as themselves, and are read from disk only as the
 from lcsrec._store.manifest import VERSION, Manifest, Schema, Shard, digest_of
 from lcsrec._store.mapped import MappedArray, MappedRows
 from lcsrec._store.reader import Store, is_store
-from lcsrec._store.writer import StoreWriter, check_store_target, write_store
+from lcsrec._store.writer import StoreWriter, check_store_target, clear_leftovers, write_store
 
 __all__ = [
     "VERSION",
@@ -19,6 +19,7 @@ __all__ = [
     "Store",
     "StoreWriter",
     "check_store_target",
+    "clear_leftovers",
     "digest_of",
     "is_store",
     "write_store",

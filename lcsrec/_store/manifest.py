@@ -12,7 +12,7 @@ from lcsrec._core.errors import StoreError
 from lcsrec._core.settings import Json, from_version_1
 
 FORMAT = "lcsrec-store"
-VERSION = 2
+VERSION = 3
 MANIFEST = "manifest.json"
 GENERATION = re.compile(r"arrays-[0-9a-f]{16}")  # the folder of one version of the arrays
 
@@ -49,6 +49,8 @@ class Manifest:
     model: Json = None  # settings
     histories: str | None = None  # the fingerprint of the data that the store holds
     symbols: Json = None  # how those of an index's sequences match
+    batches: list[str] = field(default_factory=list)  # fingerprints of what has been appended
+    role: str = "user"  # or "item": what the ids under "users" are
     # What the neighbours were computed from.
     similarity: Json = None
     data: str | None = None  # a fingerprint

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from lcsrec._core.atomic import flush, real_target, work_folder
+from lcsrec._core.errors import StoreError
 from lcsrec._core.rows import SparseRows
 from lcsrec._core.vocabulary import Vocabulary
 from lcsrec._store.growing import ArrayWriter, Mark
@@ -24,6 +25,7 @@ from lcsrec._store.manifest import (
     Manifest,
     digest_of,
     partial_folder,
+    read_listing,
     write_listing,
 )
 from lcsrec._store.mapped import MappedArray
@@ -39,12 +41,13 @@ class StoreWriter:
         self._target, self._key = target, key
         self._folder = partial_folder(target) / "store"
         self._journal = self._folder.with_name("progress.json")
+        self._scratch = self._folder.with_name("scratch.npz")
         self._writers: dict[str, ArrayWriter] = {}
         self._progress: dict[str, Any] | None = None
         self._saved_at = monotonic()
         self.done = 0
         if not self._resume():
-            self.close(keep=False)
+            self._discard_arrays()
             self._arrays = self._folder / f"arrays-{os.urandom(8).hex()}"
             self._arrays.mkdir(parents=True)
 
@@ -76,6 +79,20 @@ class StoreWriter:
         if monotonic() - self._saved_at > CHECKPOINT_SECONDS:
             self._checkpoint()
 
+    def keep_scratch(self, key: str, arrays: Sequence[Array]) -> None:
+        """Save work that is no part of the store, for a run with the same keys."""
+        draft = self._scratch.with_suffix(".new")
+        with draft.open("wb") as stream:
+            np.savez(stream, np.array(digest_of([self._key, key])), *arrays)
+        draft.replace(self._scratch)
+
+    def scratch(self, key: str) -> list[Array] | None:
+        # zipfile checks each array against its checksum, and has no one error for damage.
+        with suppress(Exception), self._scratch.open("rb") as stream, np.load(stream) as saved:
+            own_key, *arrays = saved.values()
+            return arrays if own_key == digest_of([self._key, key]) else None
+        return None
+
     def seal(self, manifest: Manifest) -> Path:
         """Complete the store without publishing it, and tell where it is."""
         self._checkpoint()
@@ -96,25 +113,31 @@ class StoreWriter:
         self._arrays.rename(target / self._arrays.name)
         (self._folder / MANIFEST).replace(target / MANIFEST)
         flush(target)
-        for old in target.iterdir():
-            if GENERATION.fullmatch(old.name) and old.name != self._arrays.name:
-                with suppress(OSError):  # the folder stays if someone has put a file in it
-                    for file in old.glob("*.npy"):
-                        file.unlink()
-                    old.rmdir()
+        _remove_generations(target, self._arrays.name)
 
     def close(self, keep: bool) -> None:
         """With `keep`, finished work stays for the next run, if there is any."""
         if keep:
             with suppress(OSError):
                 self._checkpoint()
+        if keep and self._journal.exists():
+            self._close_arrays()
+        else:
+            self._discard_arrays()
+        self._scratch.with_suffix(".new").unlink(missing_ok=True)
+        if not keep:
+            self._scratch.unlink(missing_ok=True)
+
+    def _close_arrays(self) -> None:
         while self._writers:
             _, writer = self._writers.popitem()
             writer.stream.close()
-        if not keep or not self._journal.exists():
-            self._journal.unlink(missing_ok=True)
-            self._journal.with_suffix(".new").unlink(missing_ok=True)
-            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _discard_arrays(self) -> None:
+        self._close_arrays()
+        self._journal.unlink(missing_ok=True)
+        self._journal.with_suffix(".new").unlink(missing_ok=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _writer(self, name: str, dtype: DTypeLike) -> ArrayWriter:
         if name not in self._writers:
@@ -161,10 +184,37 @@ def check_store_target(path: FilePath) -> Path:
     return target
 
 
+def clear_leftovers(target: Path) -> list[Path]:
+    """Remove unfinished work and earlier generations. Returns the files that would not go."""
+    with write_store(target):
+        return _remove_generations(target, read_listing(target).folder)
+
+
+def _remove_generations(target: Path, current: str) -> list[Path]:
+    left = []
+    for old in target.iterdir():
+        if GENERATION.fullmatch(old.name) and old.name != current:
+            for file in old.glob("*.npy"):
+                try:
+                    file.unlink()
+                except OSError:  # Windows refuses while a reader has it open
+                    left.append(file)
+            with suppress(OSError):  # the folder also stays if someone has put a file in it
+                old.rmdir()
+    return left
+
+
 @contextmanager
-def write_store(target: Path, key: str | None = None) -> Iterator[StoreWriter]:
-    """The one writer for a path. With a key, what it has finished outlasts an error or a kill."""
+def write_store(
+    target: Path, key: str | None = None, generation: str | None = None
+) -> Iterator[StoreWriter]:
+    """The one writer for a path. With a key, what it has finished outlasts an error or a kill.
+
+    With `generation`, the new store builds on that one, which must still be the target's.
+    """
     with work_folder(partial_folder(target), target):
+        if generation and read_listing(target).folder != generation:
+            raise StoreError(f"another job has changed {target} meanwhile; run this one again")
         writer = StoreWriter(target, key)
         try:
             yield writer

@@ -15,7 +15,7 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _FORMATS = (*_SEPARATORS, ".parquet")
 FILE_SUFFIXES = (*_FORMATS, ".npz")
 _NEVER_INPUT = (".npz", ".md", ".tex", ".png", ".svg", ".pdf")
-_RESULT = re.compile(rb'user[,\t](neighbor|item)[,\t]rank|model,|\{\s*"format": "lcsrec')
+_RESULT = re.compile(rb'(user|item)[,\t](neighbor|item)[,\t]rank|model,|\{\s*"format": "lcsrec')
 # What a spreadsheet would run. Apostrophes before it count too, so that escaping can be undone.
 _FORMULA = re.compile(r"['\s]*[=+\-@]|'*[\t\r]")
 

@@ -26,6 +26,7 @@ _IDS = ("user", "item")
 _OWN_RESULTS = (
     ["user", "item", "rank", "score", "filled"],
     ["user", "neighbor", "rank", "similarity"],
+    ["item", "neighbor", "rank", "similarity"],
 )
 _JOINTS = "-- ::"  # between year, month, day, hour, minute and second
 

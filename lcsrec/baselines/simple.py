@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lcsrec._core.checks import finite_number, whole_number
-from lcsrec._core.numeric import power
+from lcsrec._core.numeric import power, ratio
 from lcsrec._core.rows import SparseRows
 from lcsrec._types import Array
 from lcsrec.data.features import ItemFeatures
@@ -14,7 +14,7 @@ from lcsrec.data.interactions import days_of
 from lcsrec.recommenders.base import Recommender
 from lcsrec.recommenders.batch import UserBatch
 from lcsrec.recommenders.user_knn import UserKNN
-from lcsrec.similarity.classical import ContentCosine, cosines
+from lcsrec.similarity.classical import ContentCosine
 
 
 @dataclass(eq=False)
@@ -122,7 +122,9 @@ class PureCB(Recommender):
 
     def score_items(self, batch: UserBatch) -> Array:
         items = power(batch.weights.to_scipy(len(self.data.item_vocabulary)), 0)
-        return cosines(items @ self._vectors, self._columns)
+        profiles = items @ self._vectors
+        squares = np.outer(power(profiles, 2).sum(axis=1), power(self._columns, 2).sum(axis=0))
+        return ratio((profiles @ self._columns).toarray(), np.sqrt(squares))
 
 
 def CBCF(

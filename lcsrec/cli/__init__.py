@@ -11,6 +11,7 @@ from lcsrec.cli.demo import demo
 from lcsrec.cli.evaluate import evaluate, tune
 from lcsrec.cli.neighbors import neighbors
 from lcsrec.cli.recommend import explain, fit, recommend
+from lcsrec.cli.similar import similar
 from lcsrec.cli.stores import export, info, merge, update
 
 # Any other exception is a fault of lcsrec's, and keeps its traceback.
@@ -39,6 +40,7 @@ class _Commands(click.Group):
     commands=[
         demo,
         neighbors,
+        similar,
         recommend,
         explain,
         fit,

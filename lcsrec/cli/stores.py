@@ -7,8 +7,10 @@ from typing import Any
 
 import click
 
-from lcsrec import ItemFeatures, LCSSimilarity, Neighbors, precompute
+from lcsrec import Interactions, ItemFeatures, LCSSimilarity, Neighbors, precompute
 from lcsrec._core.errors import InputError
+from lcsrec._store import Store
+from lcsrec._types import Id
 from lcsrec.cli import options
 from lcsrec.cli.files import INPUT, GuardedCommand
 from lcsrec.cli.reading import ReadOptions, reading_options
@@ -16,7 +18,7 @@ from lcsrec.data.source import options_to_read_alike
 from lcsrec.lcs.scoring import NORMALIZATIONS
 from lcsrec.precompute.continuity import stored_reading, stored_similarity
 
-_SHOWN = "kind version users rows entries k spare threshold similarity model data"
+_SHOWN = "kind role version users rows entries k spare threshold similarity model data"
 
 
 @click.command(cls=GuardedCommand)
@@ -63,7 +65,9 @@ def merge(shards: tuple[str, ...], output: str) -> None:
 
 @click.command(cls=GuardedCommand)
 @click.argument("store")
-@click.argument("ratings", type=INPUT)
+@click.argument("ratings", type=INPUT, required=False)
+@click.option("--append", is_flag=True, help="RATINGS holds only new events.")
+@click.option("--forget", multiple=True, metavar="USER", help="Remove this user. Repeatable.")
 @click.option(
     "--features", type=INPUT, metavar="FILE", help="Today's features.  [default: the stored ones]"
 )
@@ -74,7 +78,9 @@ def merge(shards: tuple[str, ...], output: str) -> None:
 @reading_options
 def update(
     store: str,
-    ratings: str,
+    ratings: str | None,
+    append: bool,
+    forget: tuple[str, ...],
     features: str | None,
     feature_column: str | None,
     feature_item_column: str | None,
@@ -82,22 +88,48 @@ def update(
     jobs: int,
     reading: ReadOptions,
 ) -> None:
-    """Bring STORE up to date with RATINGS, which holds all of today's data.
+    """Bring STORE up to date with RATINGS, or forget some users.
 
-    It is read as the store's data was, except where a reading option is given.
+    RATINGS holds all of today's data, or with --append only the new events. It is read as the
+    store's data was, except where a reading option is given.
     """
     started = time.perf_counter()
+    if not ratings and (append or not forget):
+        raise InputError("give RATINGS, or a user to --forget")
     similarity = None
     if features:
         similarity = _with_features(store, reading, features, feature_item_column, feature_column)
-    data = reading.read(ratings, stored_reading(store))
+    data = reading.read(ratings, stored_reading(store, append)) if ratings else None
+    generation, gone = Store(store).generation, _to_forget(store, forget, data)
     summary = precompute.update(
-        store, data, jobs, similarity=similarity, shrink=shrink, progress=options.on_terminal()
+        store,
+        data,
+        jobs,
+        append=append,
+        forget=gone,
+        similarity=similarity,
+        shrink=shrink,
+        progress=options.on_terminal(),
     )
+    if Store(store).generation == generation:
+        reason = ": it has taken this batch before" if append else ""
+        return options.say(f"{store} is unchanged{reason}")
     options.say(
         f"updated {store}: {summary.computed:,} of {summary.users:,} users computed again, "
         f"{time.perf_counter() - started:.2f} s"
     )
+
+
+def _to_forget(path: str, typed: tuple[str, ...], data: Interactions | None) -> list[Id]:
+    store = Store(path)
+    if store.manifest.role == "item":  # it names no users
+        return list(map(data.user_vocabulary.from_text, typed) if data else typed)
+    users = store.ids("users", "user")
+    gone = list(map(users.from_text, typed))
+    for user in gone:
+        if user not in users:
+            options.say(f"{path} has no user {user!r}")
+    return gone
 
 
 def _with_features(

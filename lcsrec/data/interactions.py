@@ -1,6 +1,6 @@
 """Who met which item, and when."""
 
-from collections.abc import Sized
+from collections.abc import Iterable, Sized
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from lcsrec._core.checks import check_count, one_of
 from lcsrec._core.decimals import encode_levels
 from lcsrec._core.errors import InputError, InputTypeError
+from lcsrec._core.extras import new_frame
 from lcsrec._core.ids import Coded
 from lcsrec._core.rows import LazyRows, SparseRows, offsets_of_kept, owners
 from lcsrec._core.vocabulary import Vocabulary, encode_ids, fingerprint_of
@@ -18,6 +19,7 @@ from lcsrec._tables.options import Options
 from lcsrec._tables.roles import Column
 from lcsrec._types import Array, Codes, Floats, Id, Integers, LazyArray, Sparse
 from lcsrec.data.columns import Columns
+from lcsrec.data.joining import joined_columns, joined_ids
 from lcsrec.data.sorting import sorted_rows
 from lcsrec.data.source import Source, read_columns
 from lcsrec.data.sparse import sparse_entries
@@ -135,6 +137,18 @@ class Interactions:
         given |= {"users": user_codes, "items": item_codes}
         return assemble(users, items, _sorted(given, len(users)))
 
+    @classmethod
+    def concat(cls, parts: Iterable["Interactions"], *, n_jobs: int | None = -1) -> "Interactions":
+        """The rows of all the parts, as if they had been read from one table in this order.
+
+        Examples
+        --------
+        >>> monday, tuesday = Interactions(["al"], [7]), Interactions(["bo", "al"], [7, 9])
+        >>> Interactions.concat([monday, tuesday])
+        <Interactions: 3 rows, 2 users, 2 items>
+        """
+        return _concat(list(map(check_interactions, parts)), n_jobs)
+
     def __len__(self) -> int:
         return len(self.columns)
 
@@ -224,6 +238,20 @@ class Interactions:
     def to_scipy(self) -> Sparse:
         """Users by items, holding the weight that scoring gives each pair."""
         return self.weights.whole().to_scipy(len(self.item_vocabulary))
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """A "pandas", "polars" or "pyarrow" frame, by user and then oldest first or by item.
+
+        Examples
+        --------
+        >>> Interactions([1, 1], ["a", "b"], times=[2, 1]).to_frame("pyarrow").to_pydict()
+        {'user': [1, 1], 'item': ['b', 'a'], 'time': [1, 2]}
+        """
+        rows: Array | slice = slice(None)
+        if "times" in self.columns:
+            rows = self.columns.in_time_order(self.offsets, rows)
+        columns = {role[:-1]: getattr(self, role)[rows] for role in ("users", "items", *self.roles)}
+        return new_frame(columns, backend)
 
     # The rest is for writing models, and counts users and items by their positions among the ids.
 
@@ -349,6 +377,35 @@ def weights_over(data: Interactions, items: Vocabulary) -> SparseRows:
     if items is data.item_vocabulary:
         return weights
     return weights.renumber(items.match(data.item_vocabulary))
+
+
+def _concat(parts: list[Interactions], n_jobs: int | None) -> Interactions:
+    if not parts:
+        raise InputError("there are no Interactions to join")
+    users, user_places = joined_ids([part.user_vocabulary for part in parts])
+    items, item_places = joined_ids([part.item_vocabulary for part in parts])
+    filled = [place for place, part in enumerate(parts) if len(part)]
+    if not filled:
+        offsets = np.zeros(len(users) + 1, np.int64)
+        return assemble(users, items, parts[0].columns.changed(offsets=offsets))
+    first = parts[filled[0]]
+    columns: list[Columns] = []
+    # Ratings that were made from counts depend on all of a user's counts, so they are made anew.
+    are_rated_counts = all("rated_counts" in parts[place].columns for place in filled)
+    for place in filled:
+        part, own = parts[place], parts[place].columns
+        if part.roles != first.roles:
+            then, now = (" and ".join(one.roles) or "only users and items" for one in (first, part))
+            raise InputError(f"data with {then} cannot be joined to data with {now}")
+        if are_rated_counts:
+            own = own.changed(rating_codes=None, rating_levels=None, counts=own["rated_counts"])
+        if columns and part.source and part.source.has_row_order:
+            own = own.changed(times=own["times"] + (columns[-1]["times"].max() + 1))
+        columns.append(own.changed(rated_counts=None))
+    user_places, item_places = ([axis[i] for i in filled] for axis in (user_places, item_places))
+    joined = joined_columns(columns, user_places, item_places, len(users), n_jobs)
+    data = assemble(users, items, joined, first.source)
+    return data.counts_to_ratings() if are_rated_counts else data
 
 
 def _sorted(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,13 @@ from lcsrec.data.source import Source
 
 # The optional columns that need no check of their values. Times have a type of their own.
 _TYPES = {"times": None, "counts": np.float64, "row_numbers": np.int32, "rated_counts": np.float64}
+
+
+class UpdateHistory(NamedTuple):
+    """For an update: the generation of the store that it replaces, and the batches so far."""
+
+    generation: str | None = None
+    batches: tuple[str, ...] = ()
 
 
 def schema_of(data: Interactions) -> Schema:

@@ -26,6 +26,11 @@ class Source:
     skipped: dict[str, int] = field(default_factory=dict)
     """How many rows or sheets were left out, by their kind."""
 
+    @property
+    def has_row_order(self) -> bool:
+        """Whether the times are only the places of the rows."""
+        return self.columns.get("time") == [ROW_ORDER]
+
     def __str__(self) -> str:
         roles = [f"{role}={'+'.join(names)}" for role, names in self.columns.items() if names]
         facts = [" ".join(roles)]

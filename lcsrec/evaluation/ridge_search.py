@@ -11,7 +11,7 @@ from lcsrec.metrics.hits import TestSet
 from lcsrec.recommenders.ridge.alpha import (
     SAMPLE_USERS,
     BestAlpha,
-    Spectrum,
+    ExactSystem,
     Validation,
     best_alpha,
     sample_of,
@@ -20,6 +20,7 @@ from lcsrec.recommenders.ridge.model import UserRidge, transformed_ratings
 from lcsrec.similarity.base import Similarity
 from lcsrec.similarity.blend import Blend, Part, combine
 
+_ITEMS = 3000  # blends differ more than α does in how they treat rarer items
 _TRANSFORMS = {"rating_power": (0.5, 1.5, 2.0), "acclaim": (0.2,)}
 
 
@@ -36,7 +37,7 @@ class RidgeSearch:
     ) -> None:
         self._is_sampled = len(splits[0].train.user_vocabulary) > SAMPLE_USERS
         test_sets = (TestSet(sample_of(train, 0), test, relevant) for train, test in splits)
-        self._validations = [Validation(test_set, 0) for test_set in test_sets]
+        self._validations = [Validation(test_set, 0, _ITEMS) for test_set in test_sets]
         # A longer list has more hits, so it tells close settings apart with less noise.
         self._cutoff, self._n_jobs = 2 * cutoff, n_jobs
         self._matrices: dict[Similarity, list[Floats]] = {}
@@ -70,11 +71,11 @@ class RidgeSearch:
         blend = Blend(trial.parts)
         model = UserRidge(blend, **trial.transforms)
         by_split = zip(*(self._matrices_of(part) for part, _, _ in blend.parts), strict=True)
-        spectra = []
+        systems = []
         for held_out, matrices in zip(self._validations, by_split, strict=True):
             ratings = transformed_ratings(model, held_out.train)[:, held_out.items]
-            spectra.append(Spectrum.of_matrix(combine(blend, matrices), held_out.users, ratings))
-        return best_alpha(self._validations, spectra, self._cutoff, near)
+            systems.append(ExactSystem(combine(blend, matrices), held_out.users, ratings))
+        return best_alpha(self._validations, systems, self._cutoff, near)
 
     def _matrices_of(self, similarity: Similarity) -> list[Floats]:
         if similarity not in self._matrices:

@@ -14,11 +14,11 @@ from lcsrec._kernels import _arrays, _updates, simd
 from lcsrec._types import Array, Codes, Integers
 from lcsrec.lcs import costs, postings, short
 from lcsrec.lcs.encoding import ByLength, EncodedSequences, KernelInput, LengthSums, MatchRanges
-from lcsrec.lcs.run import KernelIndex, KernelRun, RowSolver, open_list_bytes
+from lcsrec.lcs.run import KernelIndex, KernelRun, PairRounds, RowSolver, open_list_bytes
 from lcsrec.lcs.scoring import Best, Scoring, allocate_best
 from lcsrec.lcs.twins import without_twins
 
-__all__ = ["EncodedIndex", "NewQueries", "Queries", "RowSolver"]
+__all__ = ["EncodedIndex", "NewQueries", "PairRounds", "Queries", "RowSolver"]
 
 _EMPTY_ROW_COST = 100.0  # CPU cycles
 _PAIR_COST, _CELLS_PER_CYCLE = 200, 30  # of a pair on its own
@@ -147,6 +147,14 @@ class EncodedIndex:
         everyone = NewQueries(self._sequences, self._match_ranges)
         return few._row_solver(few._new_inputs(everyone, self._targets), scoring)
 
+    def pair_rounds(self, scoring: Scoring) -> PairRounds | None:
+        """For computing all of the sequences' own lists, if mirroring is the quickest way."""
+        inputs = self._inputs(None)
+        if inputs.is_empty or not scoring.k:
+            return None
+        cost = self._cheapest(inputs, scoring, _may_mirror(inputs, scoring))
+        return PairRounds(self._run(inputs, cost, scoring), cost) if cost.mirror else None
+
     def cost(self, scoring: Scoring, queries: Queries = None) -> float:
         """Roughly the CPU cycles that `matrix` or `top` would take."""
         inputs = self._inputs(queries)
@@ -215,10 +223,7 @@ class EncodedIndex:
     ) -> None:
         if inputs.is_empty or scoring.k == 0:
             return check_n_jobs(n_jobs)
-        may_mirror = inputs.symmetric
-        if may_mirror and isinstance(result, Best):  # mirroring keeps every list open at once
-            may_mirror = memory.fits(1.5 * open_list_bytes(result) * len(result.ids))
-        cost = self._cheapest(inputs, scoring, may_mirror)
+        cost = self._cheapest(inputs, scoring, _may_mirror(inputs, scoring))
         workers = Workers(n_jobs, cost.per_query.sum(), progress)
         if cost.mirror and not workers.share_memory:
             cost = self._cheapest(inputs, scoring, False)
@@ -266,6 +271,14 @@ class EncodedIndex:
             return short.NO_TABLES
         self._short_index = self._short_index or short.short_index(inputs)
         return self._short_index or short.NO_TABLES
+
+
+def _may_mirror(inputs: KernelInput, scoring: Scoring) -> bool:
+    """Mirroring keeps every list open at once."""
+    if not inputs.symmetric or scoring.k is None:
+        return inputs.symmetric
+    height, width = inputs.shape
+    return memory.fits(1.5 * height * open_list_bytes(min(scoring.k, width)))
 
 
 def _some(queries: Queries, rows: Array) -> Queries:

@@ -1,7 +1,7 @@
 """One kernel run over blocks of queries, on threads or in other processes."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from lcsrec._core import memory, parallel
 from lcsrec._core.parallel import Block, Workers, check_interrupt, cut_blocks, for_rows
 from lcsrec._kernels import simd
 from lcsrec._types import Array, Floats, Integers
-from lcsrec.lcs.costs import RATES
+from lcsrec.lcs.costs import RATES, Cost
 from lcsrec.lcs.encoding import KernelInput
 from lcsrec.lcs.postings import CountIndex, SparseIndex
 from lcsrec.lcs.scoring import Best, Scoring
@@ -26,6 +26,8 @@ _KERNELS = {
     "short": simd.ShortKernel,
     "sparse": simd.SparseKernel,
 }
+ROUND_COST = 1.5e10  # CPU cycles: what a kill may lose
+_ROUND_COST_PER_ENTRY = 4000  # so that closing and saving the lists takes a small part of a round
 _BATCH = 8  # queries that the lanes kernel takes together
 _MIRRORING_COST = 4.0  # CPU cycles to copy a cell across the diagonal
 _CELL_BYTES = 9  # of a result of floats, which is not yet in memory, and of its triangle
@@ -47,13 +49,8 @@ class KernelRun:
             return self._into(result, Block(0, 1))
         most_rows = parallel.MOST_ROWS
         if isinstance(result, Best):
-            most_rows = min(most_rows, _OPEN_BYTES // open_list_bytes(result))
-        # The longest go first, being the hardest to share out. But where a query meets only the
-        # shorter targets, its own row should raise its bar before longer queries offer theirs.
-        backward = not (self.mirror and self.kernel in ("sparse", "patience"))
-        blocks = cut_blocks(
-            costs, workers.count, most_rows=most_rows, multiple=_BATCH, backward=backward
-        )
+            most_rows = min(most_rows, _OPEN_BYTES // open_list_bytes(result.ids.shape[1]))
+        blocks = self.cut(costs, workers.count, most_rows=most_rows)
         if not workers.share_memory:
             for block, part in workers.map(self._apart, blocks):
                 _put_rows(result, self.inputs.queries.ids[block.rows], part)
@@ -63,6 +60,26 @@ class KernelRun:
             self._fill_mirrored(result, blocks, workers)
         else:
             workers.run(partial(self._into, result), blocks)
+
+    def cut(
+        self, costs: Floats, workers: int, most_rows: float, most_cost: float = parallel.BLOCK_COST
+    ) -> list[Block]:
+        # The longest go first, being the hardest to share out. But where a query meets only the
+        # shorter targets, its own row should raise its bar before longer queries offer theirs.
+        backward = not (self.mirror and self.kernel in ("sparse", "patience"))
+        return cut_blocks(
+            costs,
+            workers,
+            most_rows=most_rows,
+            most_cost=most_cost,
+            multiple=_BATCH,
+            backward=backward,
+        )
+
+    def add_round(self, best: Best, queries: Block, costs: Floats, workers: Workers) -> None:
+        """Add the pairs that some mirrored queries compute to the lists so far."""
+        blocks = self.cut(costs[queries.rows], workers.count, parallel.MOST_ROWS)
+        self._fill_mirrored(best, [block.shifted(queries.first) for block in blocks], workers)
 
     def of_queries(self, places: Array, rows: Array, height: int) -> Array | Best:
         """A result of its own, in which the queries at these ascending places give these rows."""
@@ -110,6 +127,7 @@ class KernelRun:
         if isinstance(result, Best):
             sink = self.scoring.sink(result, 0, len(ids))  # any thread may add to any list
             assert isinstance(sink, simd.TopSink)
+            sink.reopen(ids)
             workers.run(partial(self._compute, sink), blocks)
             finish = partial(sink.close_mirrored, ids)
             costs = np.full(len(ids), float(RATES.listed * result.ids.shape[1]))
@@ -147,8 +165,36 @@ class RowSolver:
         return run.of_queries(places[order], order, len(rows))
 
 
-def open_list_bytes(result: Best) -> int:
-    return int(_OPEN_LIST_BYTES * result.ids.shape[1] + _OPEN_LIST_EXTRA)
+@dataclass(frozen=True)
+class PairRounds:
+    """All lists, with each pair computed once, in rounds between which the lists can be saved."""
+
+    _run: KernelRun
+    _cost: Cost
+
+    @cached_property
+    def rounds(self) -> list[Block]:
+        entries = len(self._cost.per_query) * min(
+            self._run.scoring.k or 0, self._run.inputs.shape[1]
+        )
+        most_cost = max(ROUND_COST, _ROUND_COST_PER_ENTRY * entries)
+        return self._run.cut(self._cost.per_query, 1, np.inf, most_cost)
+
+    @property
+    def cost(self) -> float:
+        return self._cost.total
+
+    @property
+    def plan(self) -> list[object]:
+        """What decides which pairs a round computes. It may differ on another CPU."""
+        return [self._run.kernel, [[one.first, one.stop] for one in self.rounds]]
+
+    def add(self, best: Best, queries: Block, workers: Workers) -> None:
+        self._run.add_round(best, queries, self._cost.per_query, workers)
+
+
+def open_list_bytes(width: int) -> int:
+    return _OPEN_LIST_BYTES * width + _OPEN_LIST_EXTRA
 
 
 def _put_rows(result: Array | Best, rows: Array, part: Array | Best) -> None:

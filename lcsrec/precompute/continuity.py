@@ -3,11 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from lcsrec._core.errors import InputError
+from lcsrec._core.vocabulary import encode_ids, integer_in
 from lcsrec._store import Schema, Store
 from lcsrec._types import FilePath
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions, assemble
+from lcsrec.data.joining import joined_columns
 from lcsrec.data.saved import open_histories, schema_of
 from lcsrec.data.source import Source, options_to_read_alike
 from lcsrec.data.times import unit_of
@@ -15,29 +19,34 @@ from lcsrec.ranking.saved import open_provenance
 from lcsrec.similarity.lcs import LCSSimilarity
 
 
-def stored_reading(path: FilePath) -> dict[str, Any]:
+def stored_reading(path: FilePath, is_batch: bool = False) -> dict[str, Any]:
     """The arguments with which `read_interactions` reads a file as a store's data was read."""
     schema = Store(path).manifest.schema
-    return (
-        options_to_read_alike(schema.columns, schema.options) if schema and schema.columns else {}
-    )
+    if schema is None:
+        return {}
+    options = options_to_read_alike(schema.columns, schema.options) if schema.columns else {}
+    if is_batch and (schema.text_users or schema.text_items):
+        options["text_ids"] = True  # the few ids of a batch may all look like numbers
+    return options
 
 
 def stored_similarity(path: FilePath) -> object:
     return open_provenance(Store(path)).similarity
 
 
-def continued(store: Store, data: Interactions) -> tuple[Interactions, Schema]:
+def continued(store: Store, data: Interactions, is_batch: bool) -> tuple[Interactions, Schema]:
     """The data, converted as the store's was, and the schema to keep. Other data is refused."""
     stored = store.manifest.schema
     if stored is None and store.manifest.histories:
         stored = _schema_in_version_1(open_histories(store))
     if stored is None:  # all that it shows is the kind of its users' ids
         stored = replace(schema_of(data), text_users=store.ids("users", "user").is_text)
-    if stored.rated_counts and data.roles != stored.roles and "counts" in data.roles:
-        data = data.counts_to_ratings()
     columns = replace(data.columns, time_unit=data.columns.time_unit or stored.time_unit)
     data = assemble(data.user_vocabulary, data.item_vocabulary, columns, data.source)
+    if is_batch and data.source and stored.text_users != stored.text_items:
+        data = _with_integers(data, of_users=stored.text_items)
+    if stored.rated_counts and data.roles != stored.roles and "counts" in data.roles:
+        data = data.counts_to_ratings()
     today = schema_of(data)
     if store.manifest.users and len(data):
         _check_kind(f"{store.path} has", "user", stored.text_users, today.text_users)
@@ -73,9 +82,24 @@ def check_size(store: Store, data: Interactions) -> None:
     if 2 * now < before:
         raise InputError(
             f"the data has less than half of what {store.path} was computed from. An update takes "
-            "all the data, not just new rows; if the rest is really gone, pass shrink=True "
-            "(--shrink)"
+            "all the data, not just new rows; to add those, pass append=True (--append), or if the "
+            "rest is really gone, shrink=True (--shrink)"
         )
+
+
+def _with_integers(data: Interactions, of_users: bool) -> Interactions:
+    """Turn the users' ids or the items' into integers, if text is only how they were read."""
+    if not of_users:
+        turned = _with_integers(data.transposed(), True).transposed()
+        return assemble(turned.user_vocabulary, turned.item_vocabulary, turned.columns, data.source)
+    users = data.user_vocabulary
+    numbers = [integer_in(text) for text in users.array] if users.is_text else [None]
+    if None in numbers:
+        return data
+    integers, places = encode_ids(numbers, users.role)
+    items = np.arange(len(data.item_vocabulary), dtype=np.int32)
+    columns = joined_columns([data.columns], [places], [items], len(integers), 1)
+    return assemble(integers, data.item_vocabulary, columns, data.source)
 
 
 def _schema_in_version_1(histories: Interactions) -> Schema:

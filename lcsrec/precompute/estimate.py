@@ -9,6 +9,7 @@ from lcsrec._core.parallel import Workers
 from lcsrec._tables.exports import suffix_of
 from lcsrec._types import FilePath
 from lcsrec.data.interactions import Interactions
+from lcsrec.lcs.run import open_list_bytes
 from lcsrec.precompute.job import Job, start
 from lcsrec.precompute.run import JobRun
 from lcsrec.ranking.files import CHUNK_ENTRIES, NPZ_BYTES
@@ -78,12 +79,17 @@ def estimate(
     block_rows = max((block.stop - block.first for block in blocks), default=1)
     work, per_row = _sample(run, block_rows)
 
+    if pairs := run.pair_rounds:
+        work *= pairs.cost / costs.sum()
+
     entries, users = per_row * len(run.rows), len(data.user_vocabulary)
     ids = sum(array.nbytes for array in data.user_vocabulary.encoded)
     disk = entries * (run.length_type.itemsize if job.full else _ENTRY) + _ROW * len(run.rows)
     disk += ids + _USER * users + (_INTERACTION * len(data) if job.histories else 0)
     seconds += work / workers + disk / _BYTES_PER_SECOND
     held: float = _BLOCKS_HELD * workers * block_rows * _ENTRY * run.width
+    if pairs:
+        held += users * (_ENTRY * run.width + open_list_bytes(run.width))
     if run.file:
         form = _FORMATS[suffix_of(path)]
         line = form.entry_bytes + (2 * ids / max(1, users) if form.spells_ids else 0)

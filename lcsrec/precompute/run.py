@@ -1,7 +1,7 @@
 """One job on some data: blocks of users computed in order of id, each appended to a store."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,10 +17,11 @@ from lcsrec._core.vocabulary import fingerprint_of
 from lcsrec._store import Manifest, Schema, Shard, StoreWriter, digest_of, write_store
 from lcsrec._types import Array, FilePath, Floats
 from lcsrec.data.interactions import Interactions, check_interactions
-from lcsrec.data.saved import put_histories, schema_of
-from lcsrec.lcs.index import RowSolver
-from lcsrec.lcs.scoring import Scoring
+from lcsrec.data.saved import UpdateHistory, put_histories, schema_of
+from lcsrec.lcs.index import PairRounds, RowSolver
+from lcsrec.lcs.scoring import Best, Scoring, allocate_best
 from lcsrec.precompute.info import try_out
+from lcsrec.ranking.files import role_of
 from lcsrec.ranking.neighbors import Neighbors
 from lcsrec.ranking.provenance import Provenance
 from lcsrec.ranking.saved import put_provenance
@@ -32,6 +33,7 @@ _BLOCKS_PER_WORKER = 16
 _BLOCK_CELLS = 1 << 21
 _FILE_CELLS = 1 << 25  # a file of more entries goes through a store, a block at a time
 WORTH_RESUMING = 2e10  # a smaller job for a file runs in memory, where it computes each pair once
+WORTH_MIRRORING = 3e8
 _SHARD_OVERHEAD = 4  # symbols that cost about as much as having a row at all
 _PREPARING_COST = 30.0  # for each interaction
 
@@ -92,6 +94,7 @@ class JobRun:
         self.length_type = np.min_scalar_type(self.index.sizes.max(initial=0))
         self.model: Json = {"type": "UserKNN", "k": keeping.k} if keeping.histories else None
         self.schema: Schema = schema_of(data)
+        self.history = UpdateHistory()
 
     @cached_property
     def digests(self) -> Array:
@@ -134,7 +137,7 @@ class JobRun:
         most_cost = np.clip(costs.sum() / (_BLOCKS_PER_WORKER * workers), *_BLOCK_COSTS)
         most_rows = min(parallel.MOST_ROWS, _BLOCK_CELLS / max(1, self.width))
         blocks = cut_blocks(costs, 1, most_rows=most_rows, most_cost=most_cost)
-        return [Block(first + start, first + stop, cost) for start, stop, cost in blocks]
+        return [block.shifted(first) for block in blocks]
 
     def run(self, target: Path, n_jobs: int | None, progress: bool) -> Summary:
         if self.runs_in_memory():
@@ -142,38 +145,71 @@ class JobRun:
             neighbors = Neighbors(None, self.data.user_vocabulary, found, self.provenance)
             neighbors.save(self.file or "", n_jobs=n_jobs)
             return Summary(len(self.rows), len(self.rows), 0)
+        workers = Workers(n_jobs, self.index.cost(self.scoring), progress)
+        if workers.share_memory and (rounds := self.pair_rounds):
+            with self.writing(target) as writer:
+                task = partial(
+                    _listed, self._by_rounds(rounds, writer, n_jobs, progress), self.depth
+                )
+                return self.write(writer, Workers(1, 0), task, np.ones(len(self.rows)))
         self.prepare(n_jobs)
         workers = Workers(n_jobs, self.solver.costs.sum(), progress)
-        return self.write(target, workers, self.task, self.solver.costs)
+        with self.writing(target) as writer:
+            return self.write(writer, workers, self.task, self.solver.costs)
+
+    @cached_property
+    def pair_rounds(self) -> PairRounds | None:
+        """On dense sequences it pays to keep all lists in memory, and compute each pair once."""
+        is_small = len(self.index) * self.width <= _FILE_CELLS
+        if self._shard or not is_small or self.index.cost(self.scoring) < WORTH_MIRRORING:
+            return None
+        return self.index.pair_rounds(self.scoring)
+
+    def _by_rounds(
+        self, pairs: PairRounds, writer: StoreWriter, n_jobs: int | None, progress: bool
+    ) -> Best:
+        plan, users = digest_of(pairs.plan), len(self.index)
+        done, *lists = writer.scratch(plan) or (0, *allocate_best((users, users), self.depth))
+        best, workers = Best(*lists), Workers(n_jobs, pairs.cost, local=True)
+        rounds = Workers(1, 0, progress).map(
+            partial(pairs.add, best, workers=workers), pairs.rounds[int(done) :]
+        )
+        for finished, _ in enumerate(rounds, int(done) + 1):
+            if len(pairs.rounds) > 1:
+                writer.keep_scratch(plan, [np.array(finished), *best])
+        return best
 
     @property
     def task(self) -> Callable[[Block], BlockResult]:
         """Computes a block, in any process."""
         return partial(compute, self.solver, self.scoring.k)
 
+    def writing(self, target: Path) -> AbstractContextManager[StoreWriter]:
+        generation = self.history.generation
+        return write_store(target, digest_of([self.key, self._shard, generation]), generation)
+
     def write(
         self,
-        target: Path,
+        writer: StoreWriter,
         workers: Workers,
         task: Callable[[Block], BlockResult],
         costs: Floats,
-        base: str | None = None,
     ) -> Summary:
-        """Append what a task gives for each block. `base` stands for what else it reads."""
-        with write_store(target, digest_of([self.key, self._shard, base])) as writer:
-            resumed, computed = writer.done, 0
-            blocks = self.blocks(costs, self.rows.start + resumed, workers.count)
-            with closing(workers.map(task, blocks)) as results:
-                for block, result in results:
-                    self._append(writer, result)
-                    writer.advance(block.stop - self.rows.start)
-                    computed += result.computed
-            self._append(writer, self.task(Block(0, 0)))  # there may be no rows
-            manifest = self._put_the_rest(writer)
-            if self.file:
-                Neighbors.load(writer.seal(manifest)).save(self.file, n_jobs=workers.count)
-            else:
-                writer.publish(manifest, try_out)
+        """Append what a task gives for each block, and publish the result."""
+        resumed, computed = writer.done, 0
+        blocks = self.blocks(costs, self.rows.start + resumed, workers.count)
+        with closing(workers.map(task, blocks)) as results:
+            for block, result in results:
+                self._append(writer, result)
+                writer.advance(block.stop - self.rows.start)
+                computed += result.computed
+        if not self.rows:
+            self._append(writer, self.task(Block(0, 0)))
+        manifest = self._put_the_rest(writer)
+        if self.file:
+            Neighbors.load(writer.seal(manifest)).save(self.file, n_jobs=workers.count)
+        else:
+            writer.publish(manifest, try_out)
         return Summary(len(self.rows), computed, resumed)
 
     def _append(self, writer: StoreWriter, result: BlockResult) -> None:
@@ -198,6 +234,8 @@ class JobRun:
             rows=len(self.rows),
             interactions=len(self.data),
             schema=self.schema,
+            batches=list(self.history.batches),
+            role="user" if keeping.histories else role_of(users),
             model=self.model,
             histories=self.data.fingerprint if keeping.histories else None,
             spare=keeping.spare,
@@ -218,5 +256,9 @@ def compute(solver: RowSolver, depth: int | None, block: Block) -> BlockResult:
     users = np.arange(block.first, block.stop)
     if depth is None:
         return BlockResult(solver.matrix(users), np.ones(len(users), bool), len(users))
-    best = solver.best(users)
-    return BlockResult(best.rows().compact(), best.sizes < depth, len(users))
+    return _listed(solver.best(users), depth, Block(0, len(users)))
+
+
+def _listed(best: Best, depth: int, block: Block) -> BlockResult:
+    rows = best.rows().select(block.rows)
+    return BlockResult(rows.compact(), rows.sizes < depth, rows.height)

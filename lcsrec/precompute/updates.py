@@ -1,88 +1,175 @@
-"""Bringing a store up to date by comparing everyone with the changed users alone.
+"""Updating a store: from all of today's data, with new events alone, or by forgetting users."""
 
-Each stored list is an exact prefix of its user's true ranking. Dropping the changed users from it,
-and merging in those who now beat one of its entries, leaves an exact prefix. Only a list that
-falls short of k is computed again.
-"""
-
+import gc
 import os
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import replace
 
-import numpy as np
-
-from lcsrec._core.errors import StoreError
-from lcsrec._core.parallel import Block, Workers
+from lcsrec._core.errors import InputError, StoreError
 from lcsrec._core.settings import Json
-from lcsrec._kernels import _updates
-from lcsrec._store import MappedArray, MappedRows, Store, check_store_target, digest_of
-from lcsrec._types import Codes, FilePath
+from lcsrec._core.vocabulary import Vocabulary, encode_ids
+from lcsrec._store import Schema, Store, check_store_target, clear_leftovers
+from lcsrec._types import FilePath, Id
 from lcsrec.data.interactions import Interactions, check_interactions
 from lcsrec.data.readers import read_interactions
-from lcsrec.lcs.index import RowSolver
-from lcsrec.lcs.scoring import allocate_best
+from lcsrec.data.saved import UpdateHistory, open_histories
 from lcsrec.precompute import continuity
+from lcsrec.precompute.forgetting import forget_in_lists, without_users
 from lcsrec.precompute.job import Job, start
-from lcsrec.precompute.run import BlockResult, JobRun, Summary
+from lcsrec.precompute.patch import run_over
+from lcsrec.precompute.run import Summary
+from lcsrec.ranking.neighbors import Neighbors
 from lcsrec.ranking.saved import open_provenance
+from lcsrec.recommenders.base import Recommender, save_model, updated
+from lcsrec.recommenders.neighborhood import NeighborModel
 from lcsrec.similarity.lcs import LCSSimilarity
-
-_MOST_CHANGE = 0.3  # past this share of all symbols, patching would save little
-_LONGEST_COSTED = 1000  # a list with a threshold is rarely as long as it may be
-_ENTRY_COST = 30  # CPU cycles to read, merge and write one entry
 
 
 def update(
     path: FilePath,
-    data: Interactions | FilePath,
+    data: Interactions | FilePath | None = None,
     n_jobs: int | None = -1,
     *,
+    append: bool = False,
+    forget: Iterable[Id] | Id = (),
     similarity: LCSSimilarity | None = None,
     shrink: bool = False,
     progress: bool = False,
 ) -> Summary:
-    """Make a store hold what its job would compute from `data`, which is all of today's data.
+    """Make a store hold what its job or its model would compute from today's data.
 
-    A file is read as the store's data was. Data with other columns or kinds of id is refused.
-    Added, changed and removed users are found by comparison. Pass `similarity` if the features
-    have changed, or if it uses a function of your own, which no store holds. Data that has
-    lost half of its rows is refused unless `shrink` is set.
+    Parameters
+    ----------
+    path : a store
+    data : Interactions or a file, optional
+        All of today's data. A file is read as the store's data was, and data with other columns
+        or kinds of id is refused.
+    append : bool
+        `data` holds only new events, which join the store's histories. A batch that the store
+        has taken before changes nothing.
+    forget : ids of users
+        Remove these users, and all that they did. Those who are not in the store are passed over.
+    similarity : LCSSimilarity, optional
+        If the features have changed, or if it uses a function of your own, which no store holds.
+    shrink : bool
+        Go ahead even if `data` has less than half of the stored rows.
 
     Examples
     --------
     >>> from lcsrec import Neighbors
-    >>> _ = Job(LCSSimilarity()).run(Interactions([1, 2], [5, 6]), folder / "store")
-    >>> _ = update(folder / "store", Interactions([1, 2, 3], [5, 6, 6]))
-    >>> list(Neighbors.load(folder / "store")[2])
+    >>> store = folder / "store"
+    >>> _ = Job(LCSSimilarity(), histories=True).run(Interactions([1, 2], [5, 6]), store)
+    >>> _ = update(store, Interactions([3], [6]), append=True)
+    >>> list(Neighbors.load(store)[2])
     [(3, 1.0)]
+    >>> update(store, forget=[3]).users
+    2
     """
-    store, target = Store(path), check_store_target(path)
-    job = _job_of(store, similarity)
-    if isinstance(data, str | os.PathLike):
-        data = read_interactions(data, **continuity.stored_reading(path), n_jobs=n_jobs)
-    data, schema = continuity.continued(store, check_interactions(data))
-    if not shrink:
-        continuity.check_size(store, data)
-    run = start(job, data, "store")
-    run.model, run.schema = _model_of(store), schema
-    run.prepare(n_jobs)
-    patch = _patch(store, run)
-    if patch is None:
-        return run.run(target, n_jobs, progress)
-    costs = patch.against_changed.costs + _ENTRY_COST * min(run.width, _LONGEST_COSTED)
-    costs[patch.changed] += run.solver.costs[patch.changed]
-    workers = Workers(n_jobs, costs.sum(), progress, local=True)
-    base = digest_of([asdict(store.manifest), store.generation])
-    return run.write(target, workers, patch.apply, costs, base)
+    gone, _ = encode_ids([forget] if isinstance(forget, int | str) else list(forget), "user")
+    if data is None and (append or not len(gone)):
+        raise InputError("an update needs data, or users to forget")
+    summary = _Update(path, n_jobs, similarity, progress).apply(data, append, gone, shrink)
+    if append or len(gone):
+        gc.collect()  # until the old store's arrays are unmapped, Windows keeps their files
+        left = clear_leftovers(check_store_target(path))
+        if left and len(gone):
+            raise StoreError(
+                f"the users are gone from {path}, but their rows remain in {left[0].parent}, "
+                "which a reader may have open; close it, and forget them again"
+            )
+    return summary
+
+
+class _Update:
+    def __init__(
+        self, path: FilePath, n_jobs: int | None, similarity: LCSSimilarity | None, progress: bool
+    ) -> None:
+        self._store, self._target = Store(path), check_store_target(path)
+        self._n_jobs, self._similarity, self._progress = n_jobs, similarity, progress
+        manifest = self._store.manifest
+        self._history = UpdateHistory(self._store.generation, tuple(manifest.batches))
+        if manifest.kind == "sequences":
+            raise StoreError(f"{path} is an index of plain sequences; make it again")
+        if manifest.rows != manifest.users or manifest.shard:
+            raise StoreError(f"{path} holds only some users' lists; merge the shards first")
+
+    def apply(
+        self, given: Interactions | FilePath | None, append: bool, gone: Vocabulary, shrink: bool
+    ) -> Summary:
+        store, manifest = self._store, self._store.manifest
+        if append and not manifest.histories:
+            raise StoreError(
+                f"{store.path} does not hold its histories, so it needs all of today's data; to "
+                "append, make it with histories=True (--histories)"
+            )
+        if given is None and not manifest.histories:
+            return forget_in_lists(store, self._target, gone)
+        stored = open_histories(store) if given is None or append else None
+        data, schema = continuity.continued(
+            store, self._read(stored if given is None else given, append), append
+        )
+        if stored is not None and given is not None:
+            data = self._appended(stored, data)
+        elif stored is None and not shrink:
+            continuity.check_size(store, data)
+        rest = without_users(data, gone)
+        is_same = stored is not None and rest is data and len(data) == len(stored)
+        if is_same and self._similarity is None:
+            return Summary(manifest.users, 0, 0)
+        if self._is_job:
+            return self._run_job(rest, schema)
+        return self._refit(rest, keeps_learned=not len(gone))
+
+    def _read(self, data: Interactions | FilePath | None, append: bool) -> Interactions:
+        if isinstance(data, str | os.PathLike):
+            reading = continuity.stored_reading(self._store.path, append)
+            data = read_interactions(data, **reading, n_jobs=self._n_jobs)
+        data = check_interactions(data)
+        is_other_axis = self._store.manifest.role == "item" != data.user_vocabulary.role
+        return data.transposed() if is_other_axis else data
+
+    def _appended(self, stored: Interactions, batch: Interactions) -> Interactions:
+        # The data that a store began with counts as its first batch.
+        batches = self._history.batches or (stored.fingerprint,)
+        if batch.fingerprint in batches:
+            return stored
+        self._history = self._history._replace(batches=(*batches, batch.fingerprint))
+        return Interactions.concat([stored, batch], n_jobs=self._n_jobs)
+
+    @property
+    def _is_job(self) -> bool:
+        """Whether all that the store has learned is lists by LCS."""
+        model = self._store.manifest.model
+        if not model:
+            return True
+        similarity = self._similarity or open_provenance(self._store).similarity
+        is_plain = model["type"] == "UserKNN" and not model.get("skip_covered")
+        return is_plain and isinstance(similarity, LCSSimilarity)
+
+    def _run_job(self, data: Interactions, schema: Schema) -> Summary:
+        run = start(_job_of(self._store, self._similarity), data, "store")
+        run.model, run.schema, run.history = _model_of(self._store), schema, self._history
+        return run_over(self._store, run, self._target, self._n_jobs, self._progress)
+
+    def _refit(self, data: Interactions, keeps_learned: bool) -> Summary:
+        path = self._store.path
+        model = Recommender.load(path, similarity=self._similarity, n_jobs=self._n_jobs)
+        if isinstance(model, NeighborModel) and isinstance(model.similarity, Neighbors):
+            provenance = model.similarity.provenance
+            if provenance.similarity is None or provenance.threshold is not None:
+                raise StoreError(f"the neighbours in {path} were given to its model; fit it again")
+            model.set_params(similarity=provenance.similarity, k=model.k or provenance.k)
+        if keeps_learned:
+            model = updated(model, data, self._progress)
+        else:
+            model = replace(model).fit(data, progress=self._progress)
+        save_model(model, path, self._history)
+        users = len(data.user_vocabulary)
+        return Summary(users, users, 0)
 
 
 def _job_of(store: Store, similarity: LCSSimilarity | None) -> Job:
     manifest, stored = store.manifest, open_provenance(store).similarity
-    if manifest.model and (
-        manifest.model["type"] != "UserKNN" or manifest.model.get("skip_covered")
-    ):
-        raise StoreError(f"the model in {store.path} cannot be updated; fit it again")
-    if manifest.rows != manifest.users or manifest.shard:
-        raise StoreError(f"{store.path} holds only some users' lists; merge the shards first")
     today = similarity or stored
     if not isinstance(today, LCSSimilarity):
         raise StoreError(f"{store.path} does not record an LCSSimilarity; pass one as similarity=")
@@ -105,65 +192,3 @@ def _model_of(store: Store) -> Json:
     if store.version == 1 and model and store.manifest.k is None and set(model) == {"type", "k"}:
         return model | {"k": None}
     return model
-
-
-@dataclass(frozen=True)
-class _Patch:
-    run: JobRun
-    old: MappedRows
-    old_complete: MappedArray
-    old_rows: Codes  # of each user in the old store, or -1 if the user is new or has changed
-    renumbered: Codes  # the inverse
-    changed: Codes
-    against_changed: RowSolver
-
-    def apply(self, block: Block) -> BlockResult:
-        run, users = self.run, np.arange(block.first, block.stop)
-        same = np.flatnonzero(self.old_rows[users] >= 0)
-        old_rows = self.old_rows[users[same]].astype(np.int64)
-        old = self.old.select(old_rows)
-        complete = np.zeros(len(users), bool)
-        complete[same] = self.old_complete[old_rows]
-
-        # A changed user enters a list that was cut short only by reaching its last score.
-        least = np.full(len(same), run.scoring.least, np.float64)
-        is_cut = ~complete[same] & (old.sizes > 0)
-        least[is_cut] = old.values[old.stops[is_cut] - 1]
-        new = self.against_changed.best(users[same], least).rows().renumber(self.changed)
-        merged = allocate_best((len(users), len(run.index)), run.depth)
-        old, new = old.scatter(same, len(users)), new.scatter(same, len(users))
-        _updates.merge_lists(old, self.renumbered, new, complete.view(np.uint8), *merged)
-
-        needed = run.width if run.keeping.k is None else run.keeping.k
-        short = np.flatnonzero(~complete & (merged.sizes < max(1, needed)))
-        merged.ids[short], merged.scores[short], merged.sizes[short] = run.solver.best(users[short])
-        complete[short] = True
-        self.old.release()
-        return BlockResult(
-            merged.rows().compact(), complete & (merged.sizes < run.depth), len(short)
-        )
-
-
-def _patch(store: Store, run: JobRun) -> _Patch | None:
-    """What turns the old lists into the new, or None if they are of no use."""
-    old_users, sizes = store.ids("users", "user"), run.index.sizes
-    count = len(old_users)
-    if store.manifest.rules != run.rules or run.keeping.full or not run.width or not count:
-        return None
-    old_rows = old_users.match(run.data.user_vocabulary)
-    old_digests = np.asarray(store.array("sequences.digests", np.uint64, (count,)))
-    old_rows[old_digests[old_rows] != run.digests] = -1
-    changed = np.flatnonzero(old_rows < 0).astype(np.int32)
-    if sizes[changed].sum() > _MOST_CHANGE * sizes.sum():
-        return None
-    renumbered = np.full(count, -1, np.int32)
-    renumbered[old_rows[old_rows >= 0]] = np.flatnonzero(old_rows >= 0)
-    return _Patch(
-        run,
-        store.rows("neighbors", (count, count)),
-        store.array("neighbors.complete", bool, (count,)),
-        old_rows,
-        renumbered,
-        changed,
-        run.index.row_solver(run.scoring, among=changed),
-    )

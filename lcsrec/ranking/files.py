@@ -15,10 +15,11 @@ from lcsrec._tables.exports import FILE_SUFFIXES, check_table_target, suffix_of,
 from lcsrec._types import Array, Codes, FilePath
 from lcsrec.ranking.provenance import Provenance
 
-OF_ITEMS, OF_NEIGHBORS = ("item", "score"), ("neighbor", "similarity")  # column names
+ColumnNames = tuple[str, str, str]  # whose list it is, what it lists, and by what
+OF_ITEMS = "user", "item", "score"
 CHUNK_ENTRIES = 1 << 20  # held at a time
 NPZ_BYTES = 40  # of memory for each entry
-NPZ_FACTS = ("k", "threshold", "bounded", "is_square")
+NPZ_FACTS = ("k", "threshold", "bounded", "is_square", "role")
 
 
 class EncodedLists(NamedTuple):
@@ -39,6 +40,15 @@ class NeighborParts(NamedTuple):
     provenance: Provenance
 
 
+def role_of(ids: Vocabulary) -> str:
+    """What files call them. Plain sequences count as users."""
+    return "item" if ids.role == "item" else "user"
+
+
+def of_neighbors(role: str) -> ColumnNames:
+    return role, "neighbor", "similarity"
+
+
 def chunks(rows: LazyRows) -> Iterator[tuple[Block, SparseRows]]:
     """The rows in at least one group, each with few enough entries to hold in memory."""
     blocks = cut_blocks(rows.sizes + 1.0, 1, most_rows=np.inf, most_cost=CHUNK_ENTRIES)
@@ -47,27 +57,27 @@ def chunks(rows: LazyRows) -> Iterator[tuple[Block, SparseRows]]:
 
 
 def table_of(
-    rows: SparseRows, first: int, scored: Codes | None, names: tuple[str, str]
+    rows: SparseRows, first: int, scored: Codes | None, names: ColumnNames
 ) -> dict[str, Any]:
     """A row for each entry of the lists of users `first` and on, with positions in place of ids."""
     offsets, columns, values = rows.packed()
     users, rank = owners(offsets), (ranks(offsets) + 1).astype(np.int32)
-    listed, score = names
-    table: dict[str, Array] = {"user": first + users, listed: columns, "rank": rank, score: values}
+    owner, listed, score = names
+    table: dict[str, Array] = {owner: first + users, listed: columns, "rank": rank, score: values}
     if scored is not None:
         table["filled"] = rank > scored[users]
     return table
 
 
-def vocabularies_of(lists: EncodedLists, names: tuple[str, str]) -> dict[str, Vocabulary]:
-    listed, _ = names
-    return {"user": lists.users, listed: lists.columns}
+def vocabularies_of(lists: EncodedLists, names: ColumnNames) -> dict[str, Vocabulary]:
+    owner, listed, _ = names
+    return {owner: lists.users, listed: lists.columns}
 
 
 def write_lists(
     path: FilePath,
     lists: EncodedLists,
-    names: tuple[str, str],
+    names: ColumnNames,
     facts: Mapping[str, object],
     n_jobs: int | None,
 ) -> None:

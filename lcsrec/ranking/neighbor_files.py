@@ -20,10 +20,19 @@ def read_table(path: FilePath, n_jobs: int | None) -> NeighborParts:
     from lcsrec._tables import convert
     from lcsrec._tables.table import Table
 
-    named = {"user": "user", "item": "neighbor", "rating": "similarity"}
-    table = Table(path, named, Options(), n_jobs)
+    def table_of(role: str) -> Table:
+        named = {"user": role, "item": "neighbor", "rating": "similarity"}
+        return Table(path, named, Options(), n_jobs)
+
+    try:
+        table = table_of(role := "user")
+    except InputError as error:
+        try:
+            table = table_of(role := "item")
+        except InputError:
+            raise error from None
     _, others, similarities = table.cells.values()
-    ids, codes = encode_ids(convert.written_ids(table), "user")
+    ids, codes = encode_ids(convert.written_ids(table), role)
     own, listed = np.split(codes, 2)
     scores = similarities.by_row(convert.numbers(convert.trimmed(similarities), "similarity"))
 
@@ -50,7 +59,8 @@ def read_npz(path: FilePath) -> NeighborParts:
                 facts = {name: arrays[name].item() for name in NPZ_FACTS if name in arrays}
         except Exception as error:  # zipfile and NumPy have no one error for damage
             raise InputError(f"{path} is damaged, or was not written by lcsrec ({error})") from None
-    (rows, users, columns, others), scores = sparse_entries(matrix, *axes, "user", "user", None)
+    role = facts.pop("role", "user")
+    (rows, users, columns, others), scores = sparse_entries(matrix, *axes, role, role, None)
     ranked = _ranked(
         len(rows),
         users,

@@ -1,4 +1,4 @@
-"""Each user's most similar other users."""
+"""Each user's most similar other users, or each item's most similar items."""
 
 import os
 from collections.abc import Callable
@@ -37,8 +37,6 @@ class Neighbors(Rankings):
     True
     """
 
-    _column_names = files.OF_NEIGHBORS
-
     def __init__(
         self,
         users: Vocabulary | None,
@@ -49,6 +47,7 @@ class Neighbors(Rankings):
         """`users` have the rows. None means the candidates themselves."""
         super().__init__(candidates if users is None else users, candidates, rows)
         self.provenance, self._is_square = provenance, users is None
+        self._column_names = files.of_neighbors(files.role_of(candidates))
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike, user_ids: ArrayLike, k: int = 100) -> "Neighbors":
@@ -93,7 +92,10 @@ class Neighbors(Rankings):
         """Write a .csv, .tsv, .parquet or .npz file or else a store, whole or not at all."""
         if suffix_of(path) not in FILE_SUFFIXES:
             return saved.save_store(path, parts_of(self))
-        known = vars(self.provenance) | {"is_square": self._is_square}
+        known = vars(self.provenance) | {
+            "is_square": self._is_square,
+            "role": self._column_names[0],
+        }
         facts = {name: known[name] for name in files.NPZ_FACTS}
         files.write_lists(path, self.encoded, self._column_names, facts, n_jobs)
 

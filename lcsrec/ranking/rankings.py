@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class Rankings(Mapping[Id, Ranking]):
     (['b'], [1, 0])
     """
 
-    _column_names: ClassVar[tuple[str, str]] = files.OF_ITEMS
+    _column_names: files.ColumnNames = files.OF_ITEMS
 
     def __init__(
         self, users: Vocabulary, columns: Vocabulary, rows: LazyRows, scored: Codes | None = None
@@ -87,7 +87,7 @@ class Rankings(Mapping[Id, Ranking]):
         return Ranking(columns.take(listed), scores.copy(), filled)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self):,} users>"
+        return f"<{type(self).__name__} of {len(self):,} {self.encoded.users.role}s>"
 
     def to_scipy(self) -> Sparse:
         """The scores as a sparse matrix, with rows and columns in ascending order of id."""
@@ -99,8 +99,7 @@ class Rankings(Mapping[Id, Ranking]):
             self.encoded.rows.whole(), 0, self.encoded.scored, self._column_names
         )
         for name, ids in files.vocabularies_of(self.encoded, self._column_names).items():
-            # A list of references: an array of text would be as wide as the longest id.
-            table[name] = ids.take(table[name]).tolist() if ids.is_text else ids.take(table[name])
+            table[name] = ids.take(table[name])
         return new_frame(table, backend)
 
     def save(self, path: FilePath, *, n_jobs: int | None = -1) -> None:

@@ -12,8 +12,10 @@ from lcsrec._store import is_store as is_store
 from lcsrec._types import FilePath
 from lcsrec.data.interactions import Interactions
 from lcsrec.data.saved import open_settings, schema_of, settings_writer
-from lcsrec.ranking.files import NeighborParts, chunks
+from lcsrec.ranking.files import NeighborParts, chunks, role_of
 from lcsrec.ranking.provenance import Digest, Provenance
+
+OF_USERS, OF_ITEMS = "neighbors", "item_neighbors"  # the latter beside an item model's users
 
 
 def put_provenance(writer: StoreWriter, manifest: Manifest, provenance: Provenance) -> Manifest:
@@ -66,13 +68,15 @@ def save_store(path: FilePath, parts: NeighborParts) -> None:
     with write_store(check_store_target(path)) as writer:
         count = len(parts.candidates)
         writer.put_ids("users", parts.candidates)
-        manifest = put_neighbors(writer, Manifest("neighbors", count, count), "neighbors", parts)
-        writer.publish(manifest, try_out)
+        manifest = Manifest("neighbors", count, count, role=role_of(parts.candidates))
+        writer.publish(put_neighbors(writer, manifest, OF_USERS, parts), try_out)
 
 
 def load_store(path: FilePath) -> NeighborParts:
     store = Store(path)
-    return open_neighbors(store, "neighbors", store.ids("users", "user"))
+    if f"{OF_ITEMS}.offsets" in store:
+        return open_neighbors(store, OF_ITEMS, store.ids("items", "item"))
+    return open_neighbors(store, OF_USERS, store.ids("users", store.manifest.role))
 
 
 def try_out(path: FilePath) -> None:

@@ -21,6 +21,7 @@ from lcsrec._core.vocabulary import Vocabulary
 from lcsrec._tables.exports import write_table
 from lcsrec._types import Array, FilePath, Id
 from lcsrec.data.interactions import Interactions, check_interactions, weights_over
+from lcsrec.data.saved import UpdateHistory
 from lcsrec.ranking import files
 from lcsrec.ranking.rankings import Ranking, Rankings
 from lcsrec.recommenders import saving
@@ -212,7 +213,7 @@ class Recommender(Settings, ABC):
 
     def save(self, path: FilePath) -> None:
         """Write the fitted model and its training data as a store, whole or not at all."""
-        saving.save(path, self, self.data, self.state, partial(try_out, self.load))
+        save_model(self, path, UpdateHistory())
 
     @classmethod
     def load(cls, path: FilePath, *, similarity: object = None, **serving: Any) -> Self:
@@ -238,6 +239,10 @@ class Recommender(Settings, ABC):
             del self._data
             raise
         return self
+
+    def _updated(self, data: Interactions, progress: bool) -> Self:
+        """A model may keep what is slow to learn and changes little."""
+        return replace(self).fit(data, progress=progress)
 
     def _cost_per_user(self) -> float:
         """Roughly the CPU cycles that a list takes."""
@@ -325,6 +330,15 @@ class Recommender(Settings, ABC):
 
     def _rank_block(self, batch: UserBatch, block: Block) -> TopLists:
         return self._rank(batch.part(block.rows))
+
+
+def save_model(model: Recommender, path: FilePath, history: UpdateHistory) -> None:
+    saving.save(path, model, model.data, model.state, partial(try_out, model.load), history)
+
+
+def updated(model: Recommender, data: Interactions, progress: bool) -> Recommender:
+    """A fitted model on a later state of its data."""
+    return model._updated(data, progress)
 
 
 def try_out(load: Callable[..., Recommender], path: FilePath) -> None:

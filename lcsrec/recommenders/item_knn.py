@@ -9,10 +9,11 @@ from lcsrec._core.rows import owners
 from lcsrec._core.topk import WeightedSum
 from lcsrec._types import Id
 from lcsrec.data.interactions import Interactions
+from lcsrec.ranking.saved import OF_ITEMS
 from lcsrec.recommenders.batch import UserBatch
 from lcsrec.recommenders.explanations import Explanation, Terms, explain
 from lcsrec.recommenders.neighborhood import NeighborModel
-from lcsrec.recommenders.saving import OF_ITEMS, State
+from lcsrec.recommenders.saving import State
 from lcsrec.similarity.base import Similarity
 
 

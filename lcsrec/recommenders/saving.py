@@ -15,12 +15,11 @@ from lcsrec._types import FilePath
 from lcsrec.data import saved
 from lcsrec.data.interactions import Interactions
 from lcsrec.ranking.neighbors import Neighbors, parts_of
-from lcsrec.ranking.saved import open_neighbors, put_neighbors
+from lcsrec.ranking.saved import OF_ITEMS, OF_USERS, open_neighbors, put_neighbors
 
 Model = TypeVar("Model", bound=Settings)
 State = dict[str, Any]
-"""Arrays of numbers, by name. The kNN models also keep their `Neighbors`, under these names."""
-OF_USERS, OF_ITEMS = "neighbors", "item_neighbors"
+"""Arrays of numbers, by name. A kNN model also keeps its `Neighbors`, as OF_USERS or OF_ITEMS."""
 
 _GIVEN = {"type": "Neighbors"}  # in place of a similarity: the model was given its neighbours
 
@@ -31,15 +30,17 @@ def save(
     data: Interactions,
     state: State,
     try_out: Callable[[Path], None],
+    history: saved.UpdateHistory,
 ) -> None:
     if suffix_of(path) in FILE_SUFFIXES:
         raise InputError(f"a model is saved as a store, which is a folder, not as {path}")
-    with write_store(check_store_target(path)) as writer:
+    with write_store(check_store_target(path), generation=history.generation) as writer:
         users = len(data.user_vocabulary)
         settings = _settings_of(model, state, writer)
         manifest = Manifest(
             "model", users, users, len(data), saved.schema_of(data), settings, data.fingerprint
         )
+        manifest = replace(manifest, batches=list(history.batches))
         writer.put_ids("users", data.user_vocabulary)
         saved.put_histories(writer, data)
         for name, value in state.items():

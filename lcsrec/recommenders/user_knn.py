@@ -15,11 +15,12 @@ from lcsrec._kernels import simd
 from lcsrec._types import Array, Floats, Id
 from lcsrec.data.interactions import Interactions
 from lcsrec.ranking.neighbors import Neighbors, lists_of, parts_of
+from lcsrec.ranking.saved import OF_USERS
 from lcsrec.recommenders.batch import UserBatch
 from lcsrec.recommenders.explanations import Explanation, Terms, explain
 from lcsrec.recommenders.lazy_search import LazySearch
 from lcsrec.recommenders.neighborhood import NeighborModel
-from lcsrec.recommenders.saving import OF_USERS, State
+from lcsrec.recommenders.saving import State
 from lcsrec.recommenders.sequential.timeline import Timeline, check_times
 from lcsrec.recommenders.skip_covered import with_unseen_items
 from lcsrec.similarity.base import is_complete, require

@@ -123,6 +123,8 @@ def test_text_tokens_and_floats(fuzz, monkeypatch):
             assert np.array_equal(
                 lcsrec.lcs_matrix(seqs[:3], seqs[1:], delta, kernel=kernel), lengths[:3, 1:]
             )
+        few = int(rng.integers(1, 27))
+        assert np.array_equal(lcsrec.lcs_matrix(seqs[:few], seqs[1:], delta), lengths[:few, 1:])
         paired = np.fliplr(lengths).diagonal()
         assert np.array_equal(lcsrec.lcs_lengths(seqs, seqs[::-1], delta), paired)
         assert lcsrec.lcs_length(seqs[0], seqs[-1], delta) == paired[0]

@@ -11,12 +11,13 @@ import numpy as np
 
 import lcsrec
 from lcsrec import Interactions, ItemFeatures, ItemKNN, LCSSimilarity, UserKNN, UserRidge, baselines
-from lcsrec.precompute import Job
+from lcsrec.precompute import Job, update
 
 # Repeats without ratings, and small times with many ties.
 ROWS = [(f"u{n * 7 % 9}", n * n % 11 + n % 3, n * 5 % 4 * 40_000) for n in range(48)]
 USERS, ITEMS, TIMES = zip(*ROWS, strict=True)
 IN_TIME = LCSSimilarity(order="time")
+BATCH = Interactions(["u1", "new"], [4, 4], times=[200_000, 200_000], time_unit="s")
 
 
 def answers(model):
@@ -47,6 +48,10 @@ def write(folder):
         neighbors.save(folder / f"neighbors.{suffix}")
     expected["neighbors"] = {user: list(ranking) for user, ranking in neighbors.items()}
     lcsrec.SequenceIndex({"x": ["a", (1, "b"), "c"], "y": [(1, "b"), "c"]}).save(folder / "index")
+    Job(IN_TIME, 3, histories=True).run(data, folder / "appended")
+    update(folder / "appended", BATCH, append=True)
+    for name in "of-items", "of-items.csv", "of-items.npz":
+        models["items"].neighbors.save(folder / name)
     # Enough events to train a ranker.
     walks = lcsrec.synthetic_data(50, 30, 500)
     model = lcsrec.NextItem(walks.genres).fit(walks.interactions)

@@ -99,7 +99,7 @@ def test_positions_out_of_range_never_reach_a_kernel(tmp_path):
 @pytest.mark.parametrize(
     ("pattern", "change", "message"),
     [
-        ("manifest.json", lambda b: b.replace(b'"version": 1', b'"version": 3'), "upgrade lcsrec"),
+        ("manifest.json", lambda b: b.replace(b'"version": 1', b'"version": 99'), "upgrade lcsrec"),
         ("manifest.json", lambda b: b.replace(b'"k": 2', b'"k": 1'), "does not match its checksum"),
         ("manifest.json", lambda b: b[:99], "is not JSON"),
         ("manifest.json", lambda b: b"[]", "not lcsrec's"),

@@ -1,21 +1,19 @@
 """Kills, full disks, shards and clusters all end in the same arrays."""
 
-import itertools
 import os
 import resource
 import signal
-import sys
 import threading
 import time
 
 import joblib
 import numpy as np
 import pytest
+from kills import killed_at
 
 import lcsrec
 from lcsrec import LCSSimilarity, Neighbors, StoreError, UserKNN, precompute
-from lcsrec._core import atomic
-from lcsrec._store import StoreWriter, growing, writer
+from lcsrec._store import StoreWriter
 from lcsrec.precompute import Job
 
 SIMILARITY = LCSSimilarity(delta=1, order="time")
@@ -26,28 +24,6 @@ JOB = Job(SIMILARITY, 10, histories=True)
 def expected(synthetic, tmp_path, files_of):
     JOB.run(synthetic.interactions, tmp_path / "plain", 1)
     return files_of(tmp_path / "plain")
-
-
-def killed_at(step, call):
-    """Run in a child that gets SIGKILL at its step-th line of writing code. False if it ended."""
-    if pid := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        assert status in (0, -signal.SIGKILL)
-        return bool(status)
-    lines = itertools.count()
-
-    def trace(frame, event, argument):
-        if next(lines) == step:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return trace
-
-    files = {module.__file__ for module in (atomic, growing, writer)}
-    sys.settrace(lambda frame, *_: trace if frame.f_code.co_filename in files else None)
-    try:
-        call()
-        os._exit(0)
-    finally:
-        os._exit(1)
 
 
 @pytest.mark.filterwarnings("ignore:This process.*is multi-threaded")

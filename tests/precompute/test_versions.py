@@ -46,13 +46,25 @@ def test_settings_and_exported_neighbours(folder):
         assert {user: list(ranking) for user, ranking in neighbors.items()} == lists
 
 
-def test_an_index_of_sequences():
-    index = lcsrec.SequenceIndex.load(Path(__file__).with_name("version-2") / "index")
+def test_batches_and_the_neighbours_of_items(tmp_path):
+    folder = Path(__file__).with_name("version-3")
+    store = shutil.copytree(folder / "appended", tmp_path / "appended")
+    precompute.update(store, frozen.BATCH, append=True)
+    assert len(UserKNN.load(store).data) == len(DATA) + 2
+    for neighbors in map(Neighbors.load, folder.glob("of-items*")):
+        assert neighbors == Neighbors.load(folder / "items")
+        assert repr(neighbors) == f"<Neighbors of {len(set(frozen.ITEMS))} items>"
+
+
+@pytest.mark.parametrize("version", range(2, VERSION + 1))
+def test_an_index_of_sequences(version):
+    index = lcsrec.SequenceIndex.load(Path(__file__).with_name(f"version-{version}") / "index")
     assert list(index.search([["a", (1, "b")]], normalization="sim1")[0]) == [("x", 2), ("y", 1)]
 
 
-def test_a_next_item_model():
-    folder = Path(__file__).with_name("version-2")
+@pytest.mark.parametrize("version", range(2, VERSION + 1))
+def test_a_next_item_model(version):
+    folder = Path(__file__).with_name(f"version-{version}")
     scores = dict(lcsrec.NextItem.load(folder / "next").recommend_for([4, 1, 9], 30))
     # Its single-precision logarithms differ a little between CPUs.
     assert scores == pytest.approx(dict(json.loads((folder / "next.json").read_text())), abs=1e-3)

@@ -1,7 +1,9 @@
-"""Choosing α: one eigendecomposition gives the scores for every candidate."""
+"""Choosing α: candidates are scored on held-out pairs, until neither neighbour is better."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,44 +15,69 @@ from lcsrec.data.interactions import Interactions
 from lcsrec.metrics.accuracy import ndcg
 from lcsrec.metrics.hits import TestSet
 
-SAMPLE_USERS, SAMPLE_ITEMS = 3000, 3000  # α is chosen on this many at most
-_ALPHAS = 2.0 ** np.arange(-4, 7.5, 0.5)  # as multiples of the mean self-similarity
+SAMPLE_USERS = 3000  # α is chosen on this many at most
+_SAMPLE_ITEMS = 1000  # the most popular, which hold nearly all hits
+# A candidate's *place* p stands for 2 ** (p / 2) times the mean self-similarity.
+_LOWEST_PLACE, _FIRST_PLACE, _HIGHEST_PLACE = -8, 2, 14
 _CUTOFF = 10
 
 
-class Spectrum(NamedTuple):
-    """Scores for any α, as ``left @ diag(1 / (values + α)) @ right``."""
+class System(Protocol):
+    """The scores of some users for some items, at any α."""
 
-    left: Array  # by user
-    values: Floats
-    right: Array  # by item
-    scale: float  # the mean self-similarity
+    @property
+    def scale(self) -> float:
+        """The mean self-similarity."""
 
-    @classmethod
-    def of_matrix(cls, matrix: Floats, users: Array, ratings: Sparse) -> "Spectrum":
-        from scipy.linalg import eigh
+    def is_stable(self, alpha: float) -> bool:
+        """Near a negative eigenvalue's magnitude the weights blow up, so α must be twice that."""
 
-        size = len(matrix) * (20 * len(matrix) + 20 * ratings.shape[1])
+    def scores(self, alpha: float) -> Array: ...
+
+
+class ExactSystem:
+    """Single precision is enough to compare settings, and twice as fast."""
+
+    def __init__(self, matrix: Floats, users: Array, ratings: Sparse) -> None:
+        size = len(matrix) * (12 * len(matrix) + 20 * ratings.shape[1])
         memory.require(size, "choosing alpha", "give alpha")
-        # Single precision is enough to compare settings, and twice as fast.
-        symmetric = ((matrix + matrix.T) / 2).astype(np.float32)
-        values, vectors = eigh(symmetric, overwrite_a=True, driver="evd")
-        right = vectors.T @ ratings.astype(np.float32).toarray()
-        return cls(vectors[users] * values, values, right, mean_diagonal(matrix))
+        self.scale, self._users = mean_diagonal(matrix), users
+        self._matrix = matrix.astype(np.float32)
+        self._matrix = (self._matrix + self._matrix.T) / 2
+        self._ratings = ratings.astype(np.float32).toarray("F")
+        self._stable_from = np.inf
+
+    def is_stable(self, alpha: float) -> bool:
+        if alpha < self._stable_from:
+            with suppress(np.linalg.LinAlgError):
+                self._factored(alpha / 2)
+                self._stable_from = alpha
+        return alpha >= self._stable_from
 
     def scores(self, alpha: float) -> Array:
-        return np.asarray((self.left / (self.values + alpha)).astype(self.right.dtype) @ self.right)
+        """K (K + αI)⁻¹ R is R − α (K + αI)⁻¹ R."""
+        from scipy.linalg import cho_solve
+
+        solved = cho_solve(self._factored(alpha), self._ratings, check_finite=False)
+        return np.asarray(self._ratings - np.float32(alpha) * solved)[self._users]
+
+    def _factored(self, alpha: float) -> tuple[Array, bool]:
+        from scipy.linalg import cho_factor
+
+        shifted = self._matrix.copy()
+        shifted[np.diag_indices(len(shifted))] += alpha
+        return cho_factor(shifted.T, lower=True, overwrite_a=True, check_finite=False)
 
 
 class Validation:
     """Held-out pairs, on which some of their users are scored over some popular items."""
 
-    def __init__(self, test_set: TestSet, seed: int) -> None:
+    def __init__(self, test_set: TestSet, seed: int, items: int = _SAMPLE_ITEMS) -> None:
         self.test_set, self.train = test_set, test_set.train
         tested = np.flatnonzero((test_set.in_training >= 0) & (test_set.counts > 0))
         self._tested = np.sort(np.random.default_rng(seed).permutation(tested)[:SAMPLE_USERS])
         self.users = test_set.in_training[self._tested]
-        self.items = np.sort(self.train.by_popularity[:SAMPLE_ITEMS])
+        self.items = np.sort(self.train.by_popularity[:items])
         places = np.full(len(self.train.item_vocabulary), -1, np.int32)
         places[self.items] = np.arange(len(self.items))
         self._seen = self.train.weights.select(self.users).renumber(places)
@@ -65,32 +92,37 @@ class Validation:
 class BestAlpha(NamedTuple):
     alpha: float
     ndcg: float
-    place: int  # among the candidates
+    place: int
 
 
 def best_alpha(
-    validations: list[Validation],
-    spectra: list[Spectrum],
+    validations: Sequence[Validation],
+    systems: Sequence[System],
     cutoff: int = _CUTOFF,
     near: int | None = None,
 ) -> BestAlpha:
-    """The best of every other candidate, then of its neighbours; or just of those `near` one."""
-    # Near a negative eigenvalue's magnitude, the weights blow up.
-    least = -2.0 * min(float(spectrum.values.min(initial=0)) for spectrum in spectra)
-    alphas: list[float] = np.maximum(_ALPHAS * spectra[0].scale, least).tolist()
+    """Climbs by doubling or halving α, then tries the places on each side; or just those `near`."""
+
+    def alpha_at(place: int) -> float:
+        return float(systems[0].scale * 2 ** (place / 2))
 
     @cache
-    def ndcg_at(alpha: float) -> float:
-        pairs = zip(validations, spectra, strict=True)
-        return float(np.mean([one.ndcg(spectrum.scores(alpha), cutoff) for one, spectrum in pairs]))
+    def ndcg_at(place: int) -> float:
+        alpha = alpha_at(place)
+        if place < _LOWEST_PLACE or not all(system.is_stable(alpha) for system in systems):
+            return -1
+        pairs = zip(validations, systems, strict=True)
+        return float(np.mean([one.ndcg(system.scores(alpha), cutoff) for one, system in pairs]))
 
-    def best_of(places: range) -> int:
-        middle = len(alphas) // 2  # wins ties
-        return max(places, key=lambda place: (ndcg_at(alphas[place]), -abs(place - middle)))
-
-    near = best_of(range(0, len(alphas), 2)) if near is None else near
-    best = best_of(range(max(0, near - 1), min(len(alphas), near + 2)))
-    return BestAlpha(alphas[best], ndcg_at(alphas[best]), best)
+    place = _FIRST_PLACE if near is None else near
+    while ndcg_at(place) < 0:
+        place += 2
+    if near is None:
+        step = 2 if ndcg_at(place + 2) > ndcg_at(place) else -2
+        while place + step <= _HIGHEST_PLACE and ndcg_at(place + step) > ndcg_at(place):
+            place += step
+    best = max((place, place + 1, place - 1), key=ndcg_at)
+    return BestAlpha(alpha_at(best), ndcg_at(best), best)
 
 
 def mean_diagonal(matrix: Floats) -> float:

@@ -3,6 +3,8 @@
 With C everyone's similarities to those landmarks and W those among them, K is about C W⁻¹ Cᵀ.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lcsrec._core import memory
@@ -12,7 +14,7 @@ from lcsrec.data.interactions import Interactions
 from lcsrec.recommenders.batch import UserBatch
 from lcsrec.recommenders.explanations import Terms
 from lcsrec.recommenders.lazy_search import LazySearch
-from lcsrec.recommenders.ridge.alpha import Spectrum, mean_diagonal
+from lcsrec.recommenders.ridge.alpha import mean_diagonal
 from lcsrec.similarity.base import require
 
 _CHUNK_CELLS = 1 << 24  # of C, held at a time
@@ -23,6 +25,21 @@ _SQUARES_HELD = 8  # matrices of landmarks by landmarks, at the peak
 def check_memory(count: int, users: int, items: int) -> None:
     cells = count * (_SQUARES_HELD * count + 3 * items) + 2 * min(_CHUNK_CELLS, count * users)
     memory.require(8 * cells, f"solving through {count:,} landmarks", "ask for fewer landmarks")
+
+
+class Spectrum(NamedTuple):
+    """Scores for any α, as ``left @ diag(1 / (values + α)) @ right``."""
+
+    left: Array  # by user
+    values: Floats  # none is negative
+    right: Array  # by item
+    scale: float
+
+    def is_stable(self, alpha: float) -> bool:
+        return True
+
+    def scores(self, alpha: float) -> Array:
+        return np.asarray((self.left / (self.values + alpha)).astype(self.right.dtype) @ self.right)
 
 
 class Landmarks:

@@ -16,7 +16,7 @@ from lcsrec.recommenders.base import Recommender
 from lcsrec.recommenders.batch import UserBatch
 from lcsrec.recommenders.explanations import Explanation, Terms, explain
 from lcsrec.recommenders.ridge.alpha import (
-    Spectrum,
+    ExactSystem,
     Validation,
     best_alpha,
     mean_diagonal,
@@ -155,9 +155,9 @@ class UserRidge(Recommender):
         alpha = self.alpha
         if alpha is None and (held_out := self._validation(sample_of(data, self.seed))):
             ratings = transformed_ratings(self, held_out.train)[:, held_out.items]
-            spectrum = Spectrum.of_matrix(matrix_of(held_out.train), held_out.users, ratings)
-            alpha = best_alpha([held_out], [spectrum]).alpha
-            del spectrum
+            system = ExactSystem(matrix_of(held_out.train), held_out.users, ratings)
+            alpha = best_alpha([held_out], [system]).alpha
+            del system
         while True:
             matrix = matrix_of(data)
             alpha = alpha or mean_diagonal(matrix)

@@ -52,6 +52,10 @@ class Traits(NamedTuple):
             counts=quantiles(events.counts),
         )
 
+    def is_of_kind(self, other: "Traits") -> bool:
+        kinds = ((one.repeats, one.has_baskets, one.has_clock) for one in (self, other))
+        return len(set(kinds)) == 1
+
     def read(self, events: Events, time_unit: str | None, has_dates: bool = True) -> Histories:
         """Times that are not of the training data's kind give only the order."""
         times, size = require_order(events), len(events.items)

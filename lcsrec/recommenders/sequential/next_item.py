@@ -1,7 +1,7 @@
 """The next-item model: alignments propose candidates, and a learned ranker orders them."""
 
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, get_type_hints
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Self, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -156,13 +156,11 @@ class NextItem(Recommender):
         return np.inf
 
     def _learn(self, data: Interactions, progress: bool) -> _Learned:
-        events, items, design = Events.of(data), data.item_vocabulary, self._design
+        events, design = Events.of(data), self._design
         traits = Traits.of(data, events)
         histories, liked = traits.read(events, data.columns.time_unit), traits.liked(events)
         del events
-        features = SparseRows.empty(len(items))
-        if self.features is not None:
-            features = self.features.rows_for(items)
+        features = self._features_of(data)
         folds = folds_of(histories, liked, design.cases)
         sizes = [*(fold.sizes for fold in folds), np.diff(histories.offsets)]
 
@@ -180,6 +178,26 @@ class NextItem(Recommender):
             return _Learned(traits, index, _by_blend(shortlister))
         withheld = np.array([group in design.withheld for group, _ in shortlister.names])
         return _Learned(traits, index, Ranker.trained(cases, withheld, progress))
+
+    def _features_of(self, data: Interactions) -> SparseRows:
+        items = data.item_vocabulary
+        if self.features is None:
+            return SparseRows.empty(len(items))
+        return self.features.rows_for(items)
+
+    def _updated(self, data: Interactions, progress: bool) -> Self:
+        """The ranker stays, unless none was trained or the log has changed its kind."""
+        old, events = self._shortlister.traits, Events.of(data)
+        traits = Traits.of(data, events)
+        if not self._ranker.network.of_hidden.any() or not traits.is_of_kind(old):
+            return super()._updated(data, progress)
+        histories = traits.read(events, data.columns.time_unit)
+        sizes, features = np.diff(histories.offsets), self._features_of(data)
+        with blas_threads(1):
+            index = HistoryIndex.of(histories, sizes, traits, features)
+        if Shortlister(index, traits, self._design).names != self._shortlister.names:
+            return super()._updated(data, progress)
+        return replace(self)._adopt(data, _to_state("next", _Learned(traits, index, self._ranker)))
 
     def _histories(self, batch: UserBatch) -> Histories:
         unit = batch.histories.columns.time_unit
