@@ -1,5 +1,6 @@
 """lcsrec beside the fastest peer, on the data sets and on single pairs."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -7,15 +8,21 @@ from functools import partial
 import inputs
 import numpy as np
 import peers
+import similaripy
 from inputs import Input
 from rapidfuzz.distance import LCSseq
 from timing import Result, fastest, median_time
 
 import lcsrec
-from lcsrec import LCSSimilarity
+from lcsrec import LCSSimilarity, baselines
 
 K = 100
 _DENSE_TARGET = {"avx512": 12, "avx2": 6, "baseline": 2}[lcsrec.INSTRUCTION_SET]
+_DIRECTORS, _DIRECTORS_TOP, _GENRES = {
+    "avx512": (75, 100, 20),
+    "avx2": (35, 50, 8),
+    "baseline": (10, 10, 2),
+}[lcsrec.INSTRUCTION_SET]
 
 
 def run(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
@@ -28,20 +35,50 @@ def run(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
     by_time = LCSSimilarity(order="time")
     for threads in thread_counts:
         rows = SparseRows(threads, budget)
-        yield rows.all_pairs(hetrec, "directors, δ=0", directors, 30)
-        yield rows.all_pairs(hetrec, "genres, δ=0", LCSSimilarity(hetrec.genres, 0), _DENSE_TARGET)
+        yield rows.all_pairs(hetrec, "directors, δ=0", directors, _DIRECTORS)
+        yield rows.all_pairs(hetrec, "genres, δ=0", LCSSimilarity(hetrec.genres, 0), _GENRES)
         yield rows.all_pairs(
             hetrec, "ratings alone, δ=0", LCSSimilarity("rating", 0), _DENSE_TARGET
         )
         yield rows.all_pairs(small, "time order", by_time, 15)
-        exact = rows.top(hetrec, "directors, δ=0", directors, 50)
+        exact = rows.top(hetrec, "directors, δ=0", directors, _DIRECTORS_TOP)
         yield exact
         yield rows.top_with_delta(hetrec, LCSSimilarity(hetrec.directors, delta=1), exact, 25)
         yield rows.top(tweets, "time order", by_time, 10)
         for source, target in (hetrec, 4), (tweets, 2), (lastfm, 2):
             for delta in (None, 1) if quick else (None, 0, 1):
-                yield rows.counting(source, delta, target)
+                yield rows.counting(source, delta, target + 2 * (delta == 0))
         yield rows.lists(hetrec, 3)
+
+
+def classical(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
+    """similaripy has no Pearson over co-rated items and no JMSD. Those stand beside its cosine."""
+    names = ["MovieTweetings"] if quick else ["HetRec pairs", "MovieTweetings", "Last.fm"]
+    sources = [inputs.load(name, 5000 if quick else None) for name in names]
+    if not quick:
+        many = lcsrec.synthetic_data(50_000, 50_000, 500_000).interactions
+        sources.append(Input("50,000 synthetic users", many))
+    for source, threads in itertools.product(sources, thread_counts):
+        matrix = source.data.to_scipy().astype(np.float32)
+        ones = matrix.copy()  # a rating of 0 counts too
+        ones.data[:] = 1
+        options = {"k": K + 1, "verbose": False, "format_output": "csr", "num_threads": threads}
+        for similarity, peer, is_same in (
+            (baselines.Cosine(), partial(similaripy.cosine, matrix), True),
+            (baselines.SetJaccard(), partial(similaripy.jaccard, ones), True),
+            (baselines.VectorJaccard(), partial(similaripy.jaccard, matrix), True),
+            (baselines.Pearson(), partial(similaripy.cosine, matrix), False),
+            (baselines.JMSD(), partial(similaripy.cosine, matrix), False),
+        ):
+            work = f"Top-100, {source.name}, {similarity}"
+            peer_seconds, theirs = median_time(partial(peer, **options), 0.1 if quick else 1)
+            seconds, ours = SparseRows(threads, 0.1 if quick else 1).neighbors(
+                source.data, similarity
+            )
+            if is_same:
+                peers.require(_close(ours, peers.sorted_scores(theirs, K + 1)[:, 1:]), work)
+            name = "similaripy" if is_same else "similaripy's cosine"
+            yield Result("Classical similarities", work, seconds, threads, name, peer_seconds, 1)
 
 
 def on_own_file(path: str, thread_counts: list[int]) -> Iterator[Result]:
@@ -93,7 +130,7 @@ class SparseRows:
         if len(source.data) < 20 * len(seqs):
             forms["SciPy prefilter + RapidFuzz"] = peers.prefiltered_top(seqs, K, self.threads)
         peer, peer_seconds, theirs = fastest(forms, self.budget)
-        seconds, ours = self._neighbors(source.data, similarity)
+        seconds, ours = self.neighbors(source.data, similarity)
         peers.require(_close(ours, peers.sorted_scores(theirs, K)), what)
         return self._result(
             f"Top-100, {source.name}, {what}", source, seconds, peer, peer_seconds, target
@@ -102,7 +139,7 @@ class SparseRows:
     def top_with_delta(
         self, source: Input, similarity: LCSSimilarity, exact: Result, target: float
     ) -> Result:
-        seconds, ours = self._neighbors(source.data, similarity)
+        seconds, ours = self.neighbors(source.data, similarity)
         users = source.data.user_ids[:3]
         reference = similarity.neighbors(source.data, K, users=users, kernel="two-row")
         peers.require(all(ours[user] == reference[user] for user in users), "δ=1")
@@ -114,7 +151,7 @@ class SparseRows:
         peer, peer_seconds, theirs = fastest(
             peers.counting_forms(data, delta, K, self.threads), self.budget
         )
-        seconds, ours = self._neighbors(data, LCSSimilarity(delta=delta))
+        seconds, ours = self.neighbors(data, LCSSimilarity(delta=delta))
         what = "items" if delta is None else f"items and ratings, δ={delta}"
         peers.require(_close(ours, peers.sorted_scores(theirs, K + 1)[:, 1:] ** 2), what)
         return self._result(
@@ -143,8 +180,8 @@ class SparseRows:
             f"Fit and top-10 for all, {source.name}", source, seconds, peer, peer_seconds, target
         )
 
-    def _neighbors(
-        self, data: lcsrec.Interactions, similarity: LCSSimilarity
+    def neighbors(
+        self, data: lcsrec.Interactions, similarity: lcsrec.Similarity
     ) -> tuple[float, lcsrec.Neighbors]:
         return median_time(
             lambda: similarity.neighbors(_uncached(data), K, self.threads), self.budget

@@ -1,10 +1,14 @@
 """Offline jobs: a million users to a store, the dry run's estimate, shards, and updates."""
 
 import pickle
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+import inputs
 import numpy as np
 import peers
 from scale import apart, generate, load, peak_gigabytes
@@ -55,6 +59,59 @@ def run(quick: bool) -> Iterator[Result]:
             "Open it as a saved model, and recommend",
             median_time(lambda: UserKNN.load(model).recommend(users // 2))[0],
         )
+
+
+def largest(quick: bool) -> Iterator[Result]:
+    """It takes a quarter of an hour or more, and 8 GB of disk."""
+    users = 50_000 if quick else 5_000_000
+    with tempfile.TemporaryDirectory() as folder:
+        apart(generate, file := Path(folder, "data.pickle"), users, users // 10, 20 * users)
+        seconds, peak = apart(_to_store, file, store := Path(folder, "store"))
+        note = f"peak {peak:.2f} GB, disk {precompute.describe(store)['bytes'] / 1e9:.2f} GB"
+    work = f"Top-100 to a store, {users:,} users, δ=1, time order"
+    yield Result(SECTION, work, seconds, 0, note=note)
+
+
+def dense(quick: bool) -> Iterator[Result]:
+    hetrec = inputs.load("HetRec pairs", 300 if quick else None)
+    users = 1000 if quick else 25_000
+    for work, data, similarity in (
+        ("HetRec pairs, directors", hetrec.data, LCSSimilarity(hetrec.directors, 0)),
+        ("HetRec pairs, genres", hetrec.data, LCSSimilarity(hetrec.genres, 0)),
+        (
+            f"{users:,} users with 143 items, time order",
+            lcsrec.synthetic_data(users, 10_677, 143 * users).interactions,
+            LCSSimilarity(order="time"),
+        ),
+    ):
+        in_memory, expected = median_time(partial(similarity.neighbors, data, 100), 4)
+        with tempfile.TemporaryDirectory() as folder:
+            store = Path(folder, "store")
+            seconds, _ = median_time(partial(precompute.Job(similarity).run, data, store), 4)
+            peers.require(Neighbors.load(store) == expected, work)
+        yield Result(SECTION, f"To a store, {work}", seconds, 0, "in memory", in_memory, 1 / 1.2)
+
+
+def appending(quick: bool) -> Iterator[Result]:
+    """Whole commands. The batch is 0.1% of the events, the histories of new users."""
+    users = 25_000 if quick else 1_000_000
+    frame = lcsrec.synthetic_data(users, users // 10, 20 * users).interactions.to_frame("polars")
+    is_new = frame["user"].is_in(np.random.default_rng(0).choice(users, users // 1000).tolist())
+    with tempfile.TemporaryDirectory() as folder:
+
+        def command(line: str) -> float:
+            arguments = [sys.executable, "-m", "lcsrec", *line.split()]
+            return once(partial(subprocess.run, arguments, cwd=folder, check=True))[0]
+
+        frame.filter(~is_new).write_csv(Path(folder, "before.csv"))
+        frame.filter(is_new).write_csv(Path(folder, "today.csv"))
+        rebuild = command("neighbors before.csv --delta 1 --order time --histories -o store")
+        for work, line, target in (
+            ("Append 0.1% to", "update store today.csv --append", None if quick else 20),
+            ("Forget one of", "update store --forget 7", None),
+        ):
+            work = f"{work} {users:,} users"
+            yield Result(SECTION, work, command(line), 0, "a rebuild", rebuild, target)
 
 
 def _estimate(file: Path) -> precompute.Estimate:

@@ -14,9 +14,6 @@ from timing import Result
 import lcsrec
 
 _PACKAGES = ("lcsrec", "numpy", "scipy", "rapidfuzz", "similaripy", "sparse_dot_topn")
-HEADER = (
-    "| Work | Threads | lcsrec | Peer | Its time | Ratio | Target | Note |\n" + "|---" * 8 + "|"
-)
 
 
 def machine() -> dict[str, object]:
@@ -41,8 +38,13 @@ def duration(seconds: float | None) -> str:
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
-def line(result: Result) -> str:
-    target = f"{result.least_ratio:g}x" if result.least_ratio else duration(result.most_seconds)
+def header(with_targets: bool) -> str:
+    names = ["Work", "Threads", "lcsrec", "Peer", "Its time", "Ratio", "Note"]
+    names += ["Target"] if with_targets else []
+    return f"| {' | '.join(names)} |\n{'|---' * len(names)}|"
+
+
+def line(result: Result, with_targets: bool) -> str:
     cells = [
         result.work.replace("|", "\\|"),
         str(result.threads or "all"),
@@ -50,13 +52,16 @@ def line(result: Result) -> str:
         result.peer,
         duration(result.peer_seconds),
         f"{result.ratio:.1f}x" if result.ratio else "",
-        target if result.meets_targets else f"{target} MISSED",
         result.note,
     ]
+    if with_targets:
+        target = f"{result.least_ratio:g}x" if result.least_ratio else duration(result.most_seconds)
+        parts = target, result.other_target, "" if result.meets_targets else "MISSED"
+        cells.append("; ".join(filter(None, parts)))
     return f"| {' | '.join(cells)} |"
 
 
-def write(results: list[Result], folder: Path) -> None:
+def write(results: list[Result], folder: Path, with_targets: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     details = machine()
     records = [dataclasses.asdict(result) | {"ratio": result.ratio} for result in results]
@@ -64,7 +69,8 @@ def write(results: list[Result], folder: Path) -> None:
     (folder / "speed.json").write_text(document + "\n", "utf-8")
     lines = [", ".join(f"{name} {value}" for name, value in details.items())]
     for section, group in itertools.groupby(results, lambda result: result.section):
-        lines += [f"\n## {section}\n", HEADER, *map(line, group)]
+        lines += [f"\n## {section}\n", header(with_targets)]
+        lines += [line(result, with_targets) for result in group]
     (folder / "speed.md").write_text("\n".join(lines) + "\n", "utf-8")
     charted = [r for r in results if r.ratio and r.section in ("Against the peers", "Large jobs")]
     if charted:

@@ -18,6 +18,7 @@ from timing import Result
 
 PARTS = (
     "peers",
+    "classical",
     "pairs",
     "strings",
     "shapes",
@@ -26,6 +27,8 @@ PARTS = (
     "around",
     "scale",
     "nightly",
+    "dense",
+    "appending",
     "hard",
 )
 
@@ -41,9 +44,8 @@ def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
                 alone[result.work] / result.seconds,
                 1.9 if alone[result.work] > 10 else 1.7,
             )
-            result.note = "; ".join(
-                filter(None, [result.note, f"{gain:.2f}x one thread (target {target})"])
-            )
+            result.note = "; ".join(filter(None, [result.note, f"{gain:.2f}x one thread"]))
+            result.other_target += f" {target}x one thread"
             result.missed |= gain < target
         yield result
 
@@ -52,13 +54,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", help="time the main jobs on this ratings file instead")
     parser.add_argument("--quick", action="store_true", help="smaller inputs: about a minute")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=[*PARTS, "largest"], default=PARTS)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--seed", type=int, default=1, help="of the sweep of shapes")
     parser.add_argument("--out", type=Path, default=Path("results"), help="folder for the reports")
+    parser.add_argument("--targets", action="store_true", help="show each row's target")
     options = parser.parse_args()
     parts = {
         "peers": headline.run(options.quick, options.threads),
+        "classical": headline.classical(options.quick, options.threads),
         "pairs": headline.pairs(options.quick),
         "strings": strings.run(options.quick, options.threads, options.seed),
         "shapes": shapes.run(options.quick, options.seed),
@@ -67,19 +71,23 @@ def main() -> None:
         "around": around.run(options.quick),
         "scale": scale.run(options.quick, options.threads),
         "nightly": nightly.run(options.quick),
+        "dense": nightly.dense(options.quick),
+        "appending": nightly.appending(options.quick),
+        "largest": nightly.largest(options.quick),
         "hard": hard.run(options.quick),
     }
     chosen = itertools.chain.from_iterable(parts[name] for name in options.only)
     results = []
-    print(report.HEADER)
+    print(report.header(options.targets))
     for result in with_scaling(
         headline.on_own_file(options.file, options.threads) if options.file else chosen
     ):
         results.append(result)
-        print(report.line(result), flush=True)
-    report.write(results, options.out)
-    missed = sum(not result.meets_targets for result in results)
-    print(f"\n{len(results)} rows, {missed} short of a target; reports are in {options.out}")
+        print(report.line(result, options.targets), flush=True)
+    report.write(results, options.out, options.targets)
+    print(f"\n{len(results)} rows; reports are in {options.out}")
+    if options.targets:
+        print(f"{sum(not result.meets_targets for result in results)} are short of a target")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,13 @@ def run(quick: bool, thread_counts: list[int]) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "data.pickle")
         yield from _million(file, 1_000_000 // shrink, thread_counts, is_reference=not quick)
+        for users in 100_000 // shrink, 200_000 // shrink, 400_000 // shrink:
+            apart(generate, file, users, users // 10, 20 * users)
+            for order in "item", "time":
+                job = file, LCSSimilarity(delta=1, order=order), thread_counts[-1], np.arange(3)
+                seconds, peak, _ = apart(_neighbors, *job)
+                work, note = f"Top-100, {users:,} users, δ=1, {order} order", f"peak {peak:.2f} GB"
+                yield Result(SECTION, work, seconds, thread_counts[-1], note=note)
         users = 70_000 // shrink
         apart(generate, file, users, 10_677, users * 1000 // 7)
         seconds, peak, _ = apart(_papers_setting, file, thread_counts[-1])
@@ -57,8 +64,8 @@ def _million(
         peer_seconds, theirs = apart(_similaripy, file, threads, rows)
         peers.require(np.allclose(ours, theirs, rtol=1e-3, atol=0), "a million users")
         work = f"Top-100, {users:,} users, δ=1"
-        note = f"peak {peak:.2f} GB (target 4); the peer's time is scaled from {len(rows):,} rows"
-        target = 3 if is_reference else None
+        note = f"peak {peak:.2f} GB; the peer's time is scaled from {len(rows):,} rows"
+        target = 9 if is_reference else None
         yield Result(
             SECTION,
             work,
@@ -68,12 +75,19 @@ def _million(
             peer_seconds,
             target,
             note=note,
+            other_target="4 GB",
             missed=peak > 4,
         )
     timed, peak, _ = apart(_neighbors, file, LCSSimilarity(delta=1, order="time"), threads, rows)
-    note = f"peak {peak:.2f} GB; {timed / seconds:.2f}x the time in item order (target 4)"
+    note = f"peak {peak:.2f} GB; {timed / seconds:.2f}x the time in item order"
     yield Result(
-        SECTION, f"{work}, time order", timed, threads, note=note, missed=timed > 4 * seconds
+        SECTION,
+        f"{work}, time order",
+        timed,
+        threads,
+        note=note,
+        other_target="4x item order",
+        missed=timed > 4 * seconds,
     )
 
 

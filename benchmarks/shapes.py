@@ -43,7 +43,7 @@ def run(quick: bool, seed: int = 1) -> Iterator[Result]:
         seconds = times.pop("auto")
         best = min(times, key=times.__getitem__)
         loss = seconds / times[best]
-        note = f"{loss:.2f}x the time of {best}, the best kernel (target {_MOST_LOSS})"
+        note = f"{loss:.2f}x the time of {best}, the best kernel"
         yield Result(
             "Shapes",
             work,
@@ -52,6 +52,7 @@ def run(quick: bool, seed: int = 1) -> Iterator[Result]:
             "RapidFuzz",
             peer_seconds,
             note=note,
+            other_target=f"{_MOST_LOSS}x the best kernel",
             missed=loss > _MOST_LOSS,
         )
 

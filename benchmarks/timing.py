@@ -18,7 +18,8 @@ class Result:
     least_ratio: float | None = None  # targets
     most_seconds: float | None = None
     note: str = ""
-    missed: bool = False  # a target of another kind, which the note states
+    other_target: str = ""  # one that is neither a ratio nor a time
+    missed: bool = False  # that one
 
     @property
     def ratio(self) -> float | None:

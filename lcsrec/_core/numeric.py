@@ -6,7 +6,7 @@ import numpy as np
 
 from lcsrec._types import Array, Floats, Integers, Sparse
 
-PANEL = 768  # rows of a matrix that are inverted at a time
+PANEL = 512  # rows of a matrix that are inverted at a time
 
 
 def ordered_bits(values: Array) -> Integers:

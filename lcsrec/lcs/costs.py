@@ -12,6 +12,7 @@ from lcsrec.lcs.postings import popular_codes, tile_size
 from lcsrec.lcs.short import GROUP_BYTES, count_short, table_shape
 
 _LANES, _LAYOUT = simd.VECTOR_LANES, simd.LAYOUT
+_DOUBTFUL_MATCHES = 4  # a pair that is in doubt has about this many times the usual matches
 _LANE_LIMITS = np.array([8, 16, 32], np.int32)
 _ESTIMATING_COST = 1e6  # of all the kernels: a quicker one could not make up for finding it
 
@@ -47,13 +48,14 @@ class Rates(NamedTuple):
     sparse_merge: float = 8
     sparse_cell: float = 2
     patience_match: float = 2.5
-    patience_plane: float = 1.6  # a match in one vector of piles
+    patience_plane: float = 2  # a match in one vector of piles
     patience_target: float = 4
     count_posting: float = 1.5
     count_column: float = 1 / (24 * _LANES)  # for each target
     column_build: float = 3
     exact_pair: float = 100  # the LCS of a pair whose bound left doubt
-    exact_short: float = 4  # for each target symbol, beyond the work on its words
+    exact_sieve: float = 2  # for each target symbol
+    exact_short: float = 4  # for each one that may match, beyond the work on its words
     exact_long: float = 30
 
 
@@ -247,7 +249,9 @@ def _settling_bounds(inputs: KernelInput, k: int | None, rates: Rates) -> Floats
         # bounds beat the k-th score.
         doubtful = np.minimum(doubtful, 3 * k + n * np.minimum(1, (overlap / 6) ** 2))
         length = np.array(mean)
-    per_symbol = np.minimum(rates.exact_short + m / _LANES, rates.exact_long + m / (16 * _LANES))
+    kept = np.minimum(1, _DOUBTFUL_MATCHES * inputs.matches / sums.symbols[-1])  # by the sieve
+    per_kept = np.minimum(rates.exact_short + m / _LANES, rates.exact_long + m / (16 * _LANES))
+    per_symbol = rates.exact_sieve + kept * per_kept
     return np.asarray(doubtful * (rates.exact_pair + length * per_symbol))
 
 
