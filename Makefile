@@ -3,7 +3,7 @@ BIN := .venv/bin
 CYTHON_SOURCES := $(wildcard lcsrec/*.p[xy][dx] lcsrec/_kernels/*.p[xy][dix])
 CYTHON_SOURCES := $(filter-out %.pyi,$(CYTHON_SOURCES))
 
-.PHONY: demo test lint bench fuzz sanitize clean
+.PHONY: demo test lint bench fuzz sanitize windows clean
 
 demo: .venv/built
 	$(BIN)/lcsrec demo
@@ -33,6 +33,9 @@ sanitize: .venv/dev
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:alloc_dealloc_mismatch=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 		../../$(BIN)/python -m pytest -q --capture=sys
+
+windows:
+	.ci/windows
 
 clean:
 	rm -rf .venv build lcsrec.egg-info lcsrec/*.so lcsrec/_kernels/*.so

@@ -1,11 +1,13 @@
 """Builds the compiled modules. LCSREC_CHECKED=1 adds bounds checks, ASan and UBSan."""
 
 import os
+import sys
 import sysconfig
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 CHECKED = os.environ.get("LCSREC_CHECKED") == "1"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
@@ -17,11 +19,30 @@ AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
 
 MODULES: dict[str, list[str]] = {"_kernels._baseline": []}
-if sysconfig.get_platform().endswith("x86_64"):
+if sysconfig.get_platform().endswith(("x86_64", "amd64")):
     MODULES |= {"_kernels._avx2": AVX2, "_kernels._avx512": AVX512}
 PLAIN = "_arrays", "_cpu", "_fading", "_knn", "_objects", "_rows", "_texts", "_twins", "_updates"
 MODULES |= {f"_kernels.{name}": [] for name in PLAIN}
 MODULES["_lcs"] = []
+
+
+class BuildWithZig(build_ext):
+    """For Windows. The kernels need GCC's vector types, which Microsoft's compiler lacks, and
+    MinGW's GCC misaligns them on the stack. Zig's Clang has neither fault, and pip installs it.
+    """
+
+    def build_extension(self, extension: Extension) -> None:
+        target = self.get_ext_fullpath(extension.name)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.makedirs(self.build_temp, exist_ok=True)
+        command = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu"]
+        command += ["-shared", "-s", "-DMS_WIN64", *extension.extra_compile_args]
+        command += [f"-D{name}={value}" for name, value in extension.define_macros]
+        command += [f"-I{folder}" for folder in self.include_dirs + extension.include_dirs]
+        command += [f"-L{folder}" for folder in self.library_dirs if os.path.isdir(folder)]
+        command += [*extension.sources, "-lpython{}{}".format(*sys.version_info), "-o", target]
+        self.spawn([*command, f"-Wl,--out-implib,{self.build_temp}/{extension.name}.lib"])
+
 
 extensions = [
     Extension(
@@ -48,5 +69,6 @@ setup(
             "auto_pickle": False,
         },
     ),
+    cmdclass={"build_ext": BuildWithZig} if sysconfig.get_platform() == "win-amd64" else {},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

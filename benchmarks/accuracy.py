@@ -111,7 +111,7 @@ def models(count: int) -> Iterator[tuple[str, Results]]:
         yield f"{name}, {len(splits)} splits", Results(rows).without("coverage")
         for model, other in ("UserRidge", "LCS kNN"), ("UserRidge, default", "LCS kNN, default"):
             gain = reports[model]["ndcg"] / reports[other]["ndcg"] - 1
-            print(f"{model} over {other}: {gain:+.1%} (target +10%)")
+            print(f"{model} over {other}: {gain:+.1%}")
         for model in ("LCS kNN", "UserRidge", "EASE", "ALS"):
             print(*(f"  {one[model]}" for one in chosen), sep="\n")
 
@@ -187,7 +187,7 @@ def _fit_large() -> dict[str, object]:
     return {
         "users": len(train.user_ids),
         "fit and 2,000 lists, s": f"{report.seconds:.0f}",
-        "peak, GB (target 8)": f"{peak:.2f}",
+        "peak, GB": f"{peak:.2f}",
         "ndcg": report["ndcg"],
         "kNN": f"{measured(UserKNN(), [Split(train, test)], None)['ndcg']:.4f}",
     }

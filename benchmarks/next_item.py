@@ -145,8 +145,9 @@ def lead(report: Report, other: Report, metric: str) -> str:
     return "{:+.1%} ({:+.1%} to {:+.1%})".format(*shares)
 
 
-def accuracy(names: list[str], validation: bool) -> Iterator[Table]:
-    for name in names:
+def accuracy(options: argparse.Namespace) -> Iterator[Table]:
+    validation = options.validation
+    for name in options.data:
         task, (split, ours) = TASKS[name], with_defaults(name, validation)
         rivals = {str(model): measured(model, split, task.cutoff) for model in task.rivals}
         first = next(iter(task.targets))
@@ -157,15 +158,16 @@ def accuracy(names: list[str], validation: bool) -> Iterator[Table]:
             for label, report in ({"NextItem()": ours} | rivals).items()
         ]
         verdicts = []
-        for metric, target in ({} if validation else task.targets).items():
+        for metric, target in (task.targets if options.targets and not validation else {}).items():
             target = target or (1 + LEAD) * max(report[metric] for report in rivals.values())
             verdict = "met" if ours[metric] >= target else "MISSED"
             verdicts.append(f"; {metric} target {target:.4f} {verdict}")
         yield f"{name}, cutoff {task.cutoff}{''.join(verdicts)}", Results(rows)
 
 
-def controls(names: list[str], validation: bool) -> Iterator[Table]:
-    for name in filter(CONTROLLED.__contains__, names):
+def controls(options: argparse.Namespace) -> Iterator[Table]:
+    validation = options.validation
+    for name in filter(CONTROLLED.__contains__, options.data):
         cutoff, (cases, ours) = TASKS[name].cutoff, with_defaults(name, validation)
         mixed = replace(cases, train=shuffled(cases.train), histories=shuffled(cases.histories))
         rows = []
@@ -220,10 +222,11 @@ def _fit_large(file: Path) -> tuple[float, float]:
     return once(lambda: NextItem().fit(data))[0], peak_gigabytes()
 
 
-def speed(names: list[str], validation: bool) -> Iterator[Table]:
+def speed(options: argparse.Namespace) -> Iterator[Table]:
     def row(work: str, value: float, most: float | None = None) -> dict[str, str]:
         target = "" if most is None else f"{most:.3g}{'' if value <= most else ' MISSED'}"
-        return {"work": work, "measured": f"{value:.3g}", "at most": target}
+        cells = {"work": work, "measured": f"{value:.3g}"}
+        return cells | {"at most": target} if options.targets else cells
 
     train = last_items("beauty", True).train
     rows = [row("Fitting Beauty, s", once(lambda: NextItem().fit(train))[0])]
@@ -256,6 +259,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--data", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--validation", action="store_true", help="leave the test items alone")
+    parser.add_argument("--targets", action="store_true", help="show each figure's target")
     parser.add_argument("--out", type=Path, default=Path("results"), help="folder for the report")
     options = parser.parse_args()
     if not SEQUENCES.is_dir():
@@ -263,7 +267,7 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     with (options.out / "next_item.md").open("w", encoding="utf-8") as report:
         for name in options.only:
-            for title, results in parts[name](options.data, options.validation):
+            for title, results in parts[name](options):
                 print(f"\n## {title}\n\n{results.to_text()}\n", flush=True)
                 report.write(f"## {title}\n\n{results.to_markdown()}\n\n")
 

@@ -89,7 +89,7 @@ def movielens(name: str, splits: list[Split], dataset: datasets.Dataset, out: Pa
             for _ in range(5)
         ]
     )
-    print(f"\nOne evaluate with all metrics: {whole - fit:.2f} s beyond fitting (target 1 s)")
+    print(f"\nOne evaluate with all metrics: {whole - fit:.2f} s beyond fitting")
 
 
 def grid(splits: list[Split], dataset: datasets.Dataset, out: Path) -> None:
@@ -100,7 +100,7 @@ def grid(splits: list[Split], dataset: datasets.Dataset, out: Path) -> None:
     )
     print(
         f"\n## The grid\n\n{len(results) // len(splits):,} settings on {len(splits)} splits: "
-        f"{seconds:.0f} s (target 900), peak {peak_gigabytes():.2f} GB (target 4)"
+        f"{seconds:.0f} s, peak {peak_gigabytes():.2f} GB"
     )
     for place in np.random.default_rng(0).choice(len(results), 12):
         row = results.rows[place]

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import pickle
-import resource
 import tempfile
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from timing import Result, median_time, once
 
 import lcsrec
 from lcsrec import LCSSimilarity
+from lcsrec._core import memory
 
 SECTION = "Large jobs"
 _GIGABYTE = 1e9
@@ -47,7 +47,7 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def peak_gigabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / _GIGABYTE
+    return memory.peak() / _GIGABYTE
 
 
 def _million(

@@ -13,6 +13,7 @@ from lcsrec.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MODULES = lcsrec, lcsrec.baselines, lcsrec.datasets, lcsrec.evaluation, lcsrec.precompute
 
 
 def run_command(line):
@@ -62,8 +63,13 @@ def code_in(name):
 
 
 def test_every_public_name_and_option_is_in_the_manual():
-    modules = lcsrec, lcsrec.baselines, lcsrec.datasets, lcsrec.evaluation, lcsrec.precompute
-    assert {name for module in modules for name in module.__all__} <= code_in("api.md")
+    assert {name for module in MODULES for name in module.__all__} <= code_in("api.md")
     options = (option for command in main.commands.values() for option in command.params)
     flags = {option.opts[0] for option in options if option.opts[0].startswith("-")}
     assert flags <= code_in("commands.md")
+
+
+def test_every_public_name_has_an_example():
+    public = [getattr(module, name) for module in MODULES for name in module.__all__]
+    lacking = [one.__name__ for one in public if callable(one) and ">>>" not in (one.__doc__ or "")]
+    assert not lacking

@@ -1,18 +1,23 @@
 """Files that appear whole or not at all, and the lock that keeps a second writer away."""
 
 import errno
+import gc
 import os
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from lcsrec._types import FilePath
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+Result = TypeVar("Result")
+
+_PAUSES = 0, 0.01, 0.03, 0.1, 0.3, 0.6  # seconds
 _MARK, _LOCK, _SOFT_LOCK = _OUR_FILES = "lcsrec.work", "lcsrec.lock", "lcsrec.pid"
 _PATIENCE = 0.5  # seconds: time to notice that a lock's holder has died
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
@@ -45,10 +50,10 @@ def replacing(path: FilePath) -> Iterator[Path]:
         try:
             draft.unlink(missing_ok=True)
             yield draft
+            flush(draft)
             if target.exists():
                 shutil.copymode(target, draft)
-            flush(draft)
-            draft.replace(target)
+            move(draft, target)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -63,19 +68,54 @@ def work_folder(folder: Path, target: Path) -> Iterator[Path]:
         is_empty = set(os.listdir(folder)) <= set(_OUR_FILES)
         if is_empty:
             (folder / _MARK).unlink(missing_ok=True)
-            (folder / _LOCK).unlink(missing_ok=True)
+        # Elsewhere the next writer may lock a file that is then removed, so it goes while it is
+        # held. Windows removes no open file, and so is safe the other way round.
+        is_in_use = is_empty and not _removed(folder / _LOCK)
         lock.release()
+        if is_in_use:
+            _removed(folder / _LOCK)
         with suppress(OSError):  # it holds unfinished work, or the next writer is here
             folder.rmdir()
 
 
 def flush(path: Path) -> None:
     """Wait until a file or folder is on disk."""
-    descriptor = os.open(path, os.O_RDONLY)
+    is_folder = path.is_dir()
+    if is_folder and os.name == "nt":  # it cannot be opened, and NTFS journals its entries
+        return
+    # Windows flushes only a file that is open for writing.
+    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Windows refuses a file that is in use, often just for a moment: by a reader or a scanner."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return action()
+        gc.collect()  # it may be one of our own arrays that maps it
+        time.sleep(pause)
+    return action()
+
+
+def move(source: Path, target: Path) -> None:
+    """In one step, in the place of any file that is there."""
+    try:
+        patiently(lambda: source.replace(target))
+    except PermissionError as error:
+        problem = f"{error.strerror}; another program may have it open"
+        raise PermissionError(error.errno, problem, str(target)) from None
+
+
+def _removed(file: Path) -> bool:
+    try:
+        file.unlink(missing_ok=True)
+    except PermissionError:
+        return False
+    return True
 
 
 def _acquire(folder: Path, target: Path) -> "BaseFileLock":

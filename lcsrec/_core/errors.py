@@ -2,7 +2,17 @@
 
 
 class InputError(ValueError):
-    """A value, a file or a combination of options that lcsrec cannot take."""
+    """A value, a file or a combination of options that lcsrec cannot take.
+
+    Examples
+    --------
+    >>> import lcsrec
+    >>> try:
+    ...     lcsrec.UserKNN(k=-1)
+    ... except lcsrec.InputError as error:
+    ...     print(error)
+    k must be at least 0, not -1
+    """
 
 
 class InputTypeError(TypeError):
@@ -23,4 +33,14 @@ class NotSaved(InputError):
 
 
 class StoreError(InputError):
-    """A store that is damaged, unfinished, too new, or of another kind than was asked for."""
+    """A store that is damaged, unfinished, too new, or of another kind than was asked for.
+
+    Examples
+    --------
+    >>> import lcsrec
+    >>> try:
+    ...     lcsrec.UserKNN.load(folder)
+    ... except lcsrec.StoreError as error:
+    ...     print(str(error).removeprefix(str(folder)).strip())
+    is not a store: it holds no manifest.json
+    """

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from lcsrec._core.errors import MissingExtra
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @contextmanager
@@ -22,18 +21,15 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
         ) from error
 
 
-def new_figure(width: float, height: float) -> "Figure":
-    with needing_extra("plot", "plotting"):
-        from matplotlib.figure import Figure
-    return Figure((width, height), layout="constrained")
-
-
 def new_frame(columns: dict[str, Any], backend: str) -> Any:
     """A "pandas", "polars" or "pyarrow" frame."""
     import narwhals
 
     # Text goes as a list of references: an array of text would be as wide as the longest.
     plain = {
-        name: array.tolist() if array.dtype == object else array for name, array in columns.items()
+        name: column.tolist()
+        if isinstance(column, np.ndarray) and column.dtype == object
+        else column
+        for name, column in columns.items()
     }
     return narwhals.from_dict(plain, backend=backend).to_native()  # type: ignore[arg-type]

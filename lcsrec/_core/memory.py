@@ -1,6 +1,7 @@
 """Whether work can fit. The system would promise the memory, and kill the process later."""
 
 import math
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +24,18 @@ def available() -> int:
     import psutil
 
     return min([psutil.virtual_memory().available, *_left_in_control_groups()])
+
+
+def peak() -> int:
+    """The most bytes that this process has held."""
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
+    most = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return most if sys.platform == "darwin" else 1024 * most
 
 
 def fits(size: float) -> bool:

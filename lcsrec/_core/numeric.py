@@ -4,6 +4,7 @@ from typing import cast
 
 import numpy as np
 
+from lcsrec._core.progress import counted
 from lcsrec._types import Array, Floats, Integers, Sparse
 
 PANEL = 512  # rows of a matrix that are inverted at a time
@@ -37,7 +38,7 @@ def power(matrix: Sparse, exponent: int) -> Sparse:
     return type(matrix)((matrix.data**exponent, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def invert(matrix: Floats) -> Floats:
+def invert(matrix: Floats, progress: bool = False) -> Floats:
     """In place. A symmetric matrix goes by panels: one LAPACK call would be deaf to Ctrl-C."""
     panels = [slice(first, first + PANEL) for first in range(0, len(matrix), PANEL)]
     below = [(rows, columns) for i, rows in enumerate(panels) for columns in panels[: i + 1]]
@@ -45,7 +46,7 @@ def invert(matrix: Floats) -> Floats:
         from scipy.linalg import inv
 
         return inv(matrix.T, overwrite_a=True).T
-    for panel in panels:
+    for panel in counted(panels, "solving", progress):
         _sweep(matrix, panel, panels)
     for rows, columns in below:
         matrix[rows, columns] *= -1

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from xxhash import xxh3_128_hexdigest
 
+from lcsrec._core.atomic import patiently
 from lcsrec._core.errors import StoreError
 from lcsrec._core.settings import Json, from_version_1
 
@@ -101,7 +102,7 @@ def write_listing(store: Path, listing: Listing) -> None:
         "arrays": listing.arrays,
     }
     document["checksum"] = digest_of(document)
-    (store / MANIFEST).write_text(json.dumps(document, indent=1) + "\n")
+    (store / MANIFEST).write_text(json.dumps(document, indent=1) + "\n", newline="\n")
 
 
 def read_listing(store: Path) -> Listing:
@@ -109,7 +110,7 @@ def read_listing(store: Path) -> Listing:
         raise StoreError(f"the store {store} is unfinished; run its job again to resume")
     store.stat()
     try:
-        document = json.loads((store / MANIFEST).read_bytes())
+        document = json.loads(patiently((store / MANIFEST).read_bytes))
     except (FileNotFoundError, NotADirectoryError):
         raise StoreError(f"{store} is not a store: it holds no {MANIFEST}") from None
     except ValueError:

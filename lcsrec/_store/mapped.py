@@ -113,7 +113,8 @@ class MappedArray:
             self.release()
 
     def release(self) -> None:
-        self._map.madvise(mmap.MADV_DONTNEED)
+        if hasattr(mmap, "MADV_DONTNEED"):  # Windows takes the pages back as it needs them
+            self._map.madvise(mmap.MADV_DONTNEED)
 
     def damaged(self, how: str) -> StoreError:
         return self._file.damaged(how)

@@ -32,9 +32,12 @@ class Store:
                     name: map_file(self._files[name], self._entries[name]) for name in self
                 }
                 return
-            except FileNotFoundError as error:
-                if read_listing(self.path) == listing:  # else a writer has just replaced it
-                    raise damaged(self.path, f"{Path(error.filename).name} is missing") from None
+            except (FileNotFoundError, PermissionError) as error:  # Windows, for one being removed
+                if read_listing(self.path) != listing:  # a writer has just replaced the store
+                    continue
+                if isinstance(error, PermissionError):
+                    raise
+                raise damaged(self.path, f"{Path(error.filename).name} is missing") from None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)

@@ -1,5 +1,6 @@
 """Writing a store: in a locked folder beside it, with checkpoints, until a rename publishes it."""
 
+import gc
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lcsrec._core.atomic import flush, real_target, work_folder
+from lcsrec._core.atomic import flush, move, real_target, work_folder
 from lcsrec._core.errors import StoreError
 from lcsrec._core.rows import SparseRows
 from lcsrec._core.vocabulary import Vocabulary
@@ -84,7 +85,7 @@ class StoreWriter:
         draft = self._scratch.with_suffix(".new")
         with draft.open("wb") as stream:
             np.savez(stream, np.array(digest_of([self._key, key])), *arrays)
-        draft.replace(self._scratch)
+        move(draft, self._scratch)
 
     def scratch(self, key: str) -> list[Array] | None:
         # zipfile checks each array against its checksum, and has no one error for damage.
@@ -97,6 +98,7 @@ class StoreWriter:
         """Complete the store without publishing it, and tell where it is."""
         self._checkpoint()
         arrays = {name: self._writers[name].finish() for name in sorted(self._writers)}
+        self._close_arrays()  # Windows moves no folder that holds an open file
         write_listing(self._folder, Listing(VERSION, manifest, self._arrays.name, arrays))
         for path in (self._folder / MANIFEST, self._arrays, self._folder):
             flush(path)
@@ -107,13 +109,13 @@ class StoreWriter:
         try_out(self.seal(manifest))
         target = check_store_target(self._target)
         if not target.exists():
-            self._folder.rename(target)
+            move(self._folder, target)
             flush(target.parent)
             return
-        self._arrays.rename(target / self._arrays.name)
-        (self._folder / MANIFEST).replace(target / MANIFEST)
+        move(self._arrays, target / self._arrays.name)
+        move(self._folder / MANIFEST, target / MANIFEST)
         flush(target)
-        _remove_generations(target, self._arrays.name)
+        _remove_generations(target, self._arrays.name)  # the next writer tries again
 
     def close(self, keep: bool) -> None:
         """With `keep`, finished work stays for the next run, if there is any."""
@@ -149,7 +151,7 @@ class StoreWriter:
         if self._key is not None and self._progress is not None:
             draft = self._journal.with_suffix(".new")
             draft.write_text(json.dumps([self._progress, digest_of([self._key, self._progress])]))
-            draft.replace(self._journal)
+            move(draft, self._journal)
             self._saved_at = monotonic()
 
     def _resume(self) -> bool:
@@ -187,7 +189,11 @@ def check_store_target(path: FilePath) -> Path:
 def clear_leftovers(target: Path) -> list[Path]:
     """Remove unfinished work and earlier generations. Returns the files that would not go."""
     with write_store(target):
-        return _remove_generations(target, read_listing(target).folder)
+        current = read_listing(target).folder
+        if left := _remove_generations(target, current):
+            gc.collect()  # our own arrays may map them
+            left = _remove_generations(target, current)
+    return left + list(partial_folder(target).rglob("*.np[yz]"))
 
 
 def _remove_generations(target: Path, current: str) -> list[Path]:

@@ -57,7 +57,7 @@ class EASE(Recommender):
         for_dense_rows(fill_gram, (size, size), self.n_jobs, progress)
         scale = np.square(wide.data).mean() if wide.data.any() else 1
         gram[np.diag_indices(size)] += self.regularization * scale
-        inverse = invert(gram)
+        inverse = invert(gram, progress)
         if not _has_fewer_users(data):
             return {"inverse": inverse, "diagonal": inverse.diagonal().copy()}
         diagonal = np.ones(tall.shape[0])

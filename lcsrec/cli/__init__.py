@@ -1,5 +1,6 @@
 """The lcsrec command: arguments and printing."""
 
+import io
 import sys
 from typing import Any
 
@@ -19,6 +20,13 @@ _MISTAKES = InputError, InputTypeError, UnknownId, MissingExtra, OSError, Memory
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, io.TextIOWrapper):  # its encoding may lack δ, or a user's id
+                stream.reconfigure(errors="backslashreplace")
+        # On Windows, Click would expand patterns, ~ and variables in every argument, ids too.
+        return super().main(*arguments, **options, windows_expand_args=False)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -52,6 +60,7 @@ class _Commands(click.Group):
         export,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Each command has its own --help. To begin, run: lcsrec demo -o .",
 )
 @click.version_option(lcsrec.__version__, prog_name="lcsrec")
 def main() -> None:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import click
 
-from lcsrec import ItemFeatures, LCSSimilarity
+from lcsrec import Interactions, ItemFeatures, LCSSimilarity
 from lcsrec._core.errors import InputError
 from lcsrec.cli import options
 from lcsrec.cli.files import INPUT
 from lcsrec.cli.reading import ReadOptions
+from lcsrec.cli.sections import section
 from lcsrec.lcs.costs import KERNELS
 from lcsrec.lcs.scoring import NORMALIZATIONS
 from lcsrec.similarity.lcs import ORDERS, TIES
@@ -58,29 +59,79 @@ class SimilarityOptions:
         )
 
 
+def say_order(similarity: object, data: Interactions, compared: str = "users") -> None:
+    if not isinstance(similarity, LCSSimilarity):
+        return
+    by_id = "in order of user id" if compared == "items" else "in order of item id"
+    orders = {"item": by_id, "time": "oldest first", "popularity": "most popular first"}
+    hint = similarity.order != "time" and "times" in data.roles
+    options.say(
+        f"comparing the histories of {compared} {orders.get(str(similarity.order))}"
+        + ("; --order time would compare them oldest first" if hint else "")
+    )
+
+
+_option = section("How histories are compared")
 comparing_options = options.gathered(
     "comparing",
     SimilarityOptions,
-    click.option("--delta", type=float, help="Match ratings this close.  [default: ignore them]"),
-    click.option(
-        "--order", type=click.Choice(ORDERS), help="How to arrange a history.  [default: item]"
+    _option(
+        "--order",
+        type=click.Choice(ORDERS),
+        help="Arrange each history by item id, oldest first, or most popular first. In item "
+        "order, the longest common subsequence (LCS) just counts shared items.  [default: item]",
     ),
-    click.option(
-        "--symbols", type=click.Choice(["item", "rating"]), help="What to compare.  [default: item]"
+    _option(
+        "--delta",
+        type=float,
+        help="Count a shared item only if its two ratings are at most this far apart.  "
+        "[default: ignore the ratings]",
     ),
-    click.option(
-        "--features", type=INPUT, metavar="FILE", help="Compare the items' features instead."
+    _option(
+        "--normalization",
+        type=click.Choice(NORMALIZATIONS),
+        help="Turn an LCS of L, between histories of m and n, into a similarity. sim1 is L itself, "
+        "sim2 is L^2/(m*n), sim3 is 2L/(m+n), sim4 is L/max(m,n) and sim5 is L/min(m,n).  "
+        "[default: sim2]",
     ),
-    click.option("--feature-column", metavar="NAME", help="The feature column of that file."),
-    click.option("--feature-item-column", metavar="NAME", help="The item column of that file."),
-    click.option("--preference", metavar="X|mean", help="Keep only ratings of at least this."),
-    click.option("--confidence", type=int, help="Ignore pairs with a shorter LCS."),
-    click.option("--normalization", type=click.Choice(NORMALIZATIONS), help="[default: sim2]"),
-    click.option("--max-length", type=int, help="Keep only this many recent interactions."),
-    click.option(
-        "--ties", type=click.Choice(TIES), help="The order of equal times.  [default: row]"
+    _option(
+        "--preference",
+        metavar="X|mean",
+        help="Compare only the items rated at least X, or at least the user's own mean.",
     ),
-    click.option(
-        "--kernel", type=click.Choice(KERNELS), help="All give the same result.  [default: auto]"
+    _option(
+        "--confidence",
+        type=int,
+        metavar="N",
+        help="Give a pair the similarity 0 if its LCS is shorter than N.",
+    ),
+    _option(
+        "--max-length", type=int, metavar="N", help="Compare only each user's latest N events."
+    ),
+    _option(
+        "--ties",
+        type=click.Choice(TIES),
+        help="Keep a user's equal times in the order of their rows, or sort them by item id, "
+        "which suits baskets.  [default: row]",
+    ),
+    _option(
+        "--symbols",
+        type=click.Choice(["item", "rating"]),
+        help="Compare the items, or with --delta the ratings alone.  [default: item]",
+    ),
+    _option(
+        "--features",
+        type=INPUT,
+        metavar="FILE",
+        help="Compare the items' features from this table, such as their genres.",
+    ),
+    _option("--feature-column", metavar="NAME", help="Take the features from this column."),
+    _option("--feature-item-column", metavar="NAME", help="Take their items from this column."),
+    _option(
+        "--kernel",
+        type=click.Choice(KERNELS),
+        metavar="NAME",
+        help=f"Compute with one of {', '.join(KERNELS)}. All give the same result.  "
+        "[default: auto]",
     ),
 )

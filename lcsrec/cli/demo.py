@@ -13,18 +13,33 @@ from lcsrec.cli import options
 from lcsrec.cli.files import GuardedCommand
 
 
-@click.command(cls=GuardedCommand)
-@click.option("--users", type=click.IntRange(2), default=20_000, show_default=True)
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.command(cls=GuardedCommand, epilog="lcsrec demo --users 150 -o .")
 @click.option(
-    "-o", "--output", metavar="FOLDER", help="Write the data: ratings.csv and movies.csv."
+    "--users",
+    type=click.IntRange(2),
+    metavar="N",
+    default=20_000,
+    help="Make up N users.  [default: 20000]",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    metavar="N",
+    default=0,
+    help="Make them up from this seed.  [default: 0]",
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FOLDER",
+    help="Write their ratings.csv and movies.csv into this folder.",
 )
 @options.jobs_option
 def demo(users: int, seed: int, output: str | None, jobs: int) -> None:
     """Run the main job on synthetic ratings. Nothing is downloaded."""
-    data, genres, _ = lcsrec.synthetic_data(
-        users, min(5000, 200 + 2 * users), 50 * users, seed=seed
-    )
+    with options.working("making up data"):
+        items = min(5000, 200 + 2 * users)
+        data, genres, _ = lcsrec.synthetic_data(users, items, 50 * users, seed=seed)
     if output:
         _write(Path(output), data, genres, jobs)
     click.echo(

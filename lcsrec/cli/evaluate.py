@@ -8,12 +8,14 @@ import click
 from lcsrec import cross_validate, evaluation
 from lcsrec._core.atomic import check_file_target
 from lcsrec._core.errors import InputError
+from lcsrec._core.formats import render
+from lcsrec._core.progress import counted
 from lcsrec._tables.exports import check_table_target
 from lcsrec.cli import models, options
 from lcsrec.cli.comparing import SimilarityOptions, comparing_options
 from lcsrec.cli.files import INPUT, OUTPUT, GuardedCommand
 from lcsrec.cli.reading import ReadOptions, reading_options
-from lcsrec.evaluation.formats import render
+from lcsrec.cli.sections import section
 from lcsrec.evaluation.protocol import Trial
 from lcsrec.evaluation.results import RESULT_SUFFIXES
 from lcsrec.evaluation.tuning import SPLITS, splitter
@@ -22,13 +24,27 @@ from lcsrec.metrics import AVERAGINGS, RATING_METRICS
 _DEFAULTS = ["lcs", "cosine", "popularity"]
 _NEXT_DEFAULTS = ["next", "vstan", "popularity"]
 _NEXT_SPLITS = "basket", "leave-one-out", "prefixes"
-_relevant = click.option(
-    "--relevant", type=float, help="The least rating that is a hit.  [default: the 75th percentile]"
+_testing, _measuring = section("What is tested"), section("What is measured")
+_relevant = _measuring(
+    "--relevant",
+    type=float,
+    metavar="X",
+    help="Count a test item as a hit only if it is rated at least X.  [default: the 75th "
+    "percentile of the training ratings]",
 )
-_seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+_seed = _testing(
+    "--seed", type=click.IntRange(0), metavar="N", default=0, help="Seed the split.  [default: 0]"
+)
+_ABOUT_SPLITS = (
+    "random tests on a share of all pairs, time on the latest share of all events, last on each "
+    "user's last few, and basket on all at each user's latest time."
+)
 
 
-@click.command(cls=GuardedCommand)
+@click.command(
+    cls=GuardedCommand,
+    epilog="lcsrec evaluate ratings.csv --model lcs --model ease --metric ndcg -o table.md",
+)
 @click.argument("ratings", type=INPUT)
 @click.option(
     "--model",
@@ -36,62 +52,83 @@ _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=T
     multiple=True,
     type=click.Choice(models.NAMES),
     metavar="NAME",
-    help=f"Repeatable: {', '.join(models.NAMES)}.  [default: {', '.join(_DEFAULTS)}; "
-    f"for what comes next, {', '.join(_NEXT_DEFAULTS)}]",
+    help=f"Evaluate this model. Repeat it for several. {models.ABOUT_NAMES}  [default: "
+    f"{', '.join(_DEFAULTS)}; for what comes next, {', '.join(_NEXT_DEFAULTS)}]",
 )
 @click.option(
+    "-o",
+    "--output",
+    type=OUTPUT,
+    metavar="OUT",
+    help="Also write the table to this .csv, .md or .tex file.",
+)
+@click.option(
+    "--trec", metavar="FOLDER", help="Write the lists and the relevant items here, for trec_eval."
+)
+@_testing(
     "--split",
     type=click.Choice(["folds", *SPLITS, "leave-one-out", "prefixes"]),
-    help="[default: folds]",
+    metavar="NAME",
+    help=f"Choose what to test on. folds is cross-validation. {_ABOUT_SPLITS} leave-one-out "
+    "predicts each user's last item, and prefixes each item of the latest sessions.  "
+    "[default: folds]",
 )
-@click.option("--folds", type=int, default=5, show_default=True)
-@click.option(
+@_testing("--folds", type=int, metavar="N", default=5, help="Make N folds.  [default: 5]")
+@_testing(
     "--share",
     type=float,
     default=0.2,
-    show_default=True,
-    help="The share of the data that the splits random, time and prefixes test on.",
+    help="Test on this share of the data, with the splits random, time and prefixes.  "
+    "[default: 0.2]",
 )
-@click.option(
+@_testing(
     "--last",
     type=int,
+    metavar="N",
     default=5,
-    show_default=True,
-    help="How many of each user's interactions the split last tests on.",
+    help="Test on each user's last N events, with the split last.  [default: 5]",
 )
-@click.option(
-    "--validation", is_flag=True, help="With leave-one-out, test on the last item but one."
-)
-@click.option(
+@_testing("--validation", is_flag=True, help="With leave-one-out, test on the last item but one.")
+@_testing(
     "--test", type=INPUT, metavar="FILE", help="Test on this file, and train on all of RATINGS."
 )
-@click.option(
-    "--cutoff", type=int, multiple=True, default=[5], show_default=True, help="Repeatable."
+@_testing(
+    "--fixed-ratings",
+    is_flag=True,
+    help="Turn counts into ratings before the split, as Sanchez and Bellogin do.",
+)
+@_seed
+@_measuring(
+    "--cutoff",
+    type=int,
+    metavar="N",
+    multiple=True,
+    default=[5],
+    help="Measure the first N items of each list. Repeat it for several.  [default: 5]",
 )
 @_relevant
-@click.option(
+@_measuring(
     "--metric",
     "metrics",
     multiple=True,
     type=click.Choice(evaluation.METRICS),
     metavar="NAME",
-    help=f"Repeatable: {', '.join(evaluation.METRICS)}.  [default: all that apply]",
+    help=f"Report one of {', '.join(evaluation.METRICS)}. Repeat it for several.  "
+    "[default: all that apply]",
 )
-@click.option(
-    "--genres", type=INPUT, metavar="FILE", help="Item features for alpha_ndcg, epd and eild."
+@_measuring(
+    "--genres",
+    type=INPUT,
+    metavar="FILE",
+    help="Take the features for alpha_ndcg, epd and eild from this table.",
 )
-@click.option("--averaging", type=click.Choice(AVERAGINGS), default="all", show_default=True)
-@click.option(
-    "--fixed-ratings",
-    is_flag=True,
-    help="Turn counts into ratings before the split, as the papers do.",
-)
-@_seed
-@click.option(
-    "-o", "--output", type=OUTPUT, metavar="OUT", help="Also write the table: .csv, .md or .tex."
-)
-@click.option(
-    "--trec", metavar="FOLDER", help="Write a run for each model and split, and the qrels."
+@_measuring(
+    "--averaging",
+    type=click.Choice(AVERAGINGS),
+    metavar="NAME",
+    default="all",
+    help="Average over all users who have a relevant item. The choices papers and papers-lastfm "
+    "leave out those who get no list, as Sanchez and Bellogin do.  [default: all]",
 )
 @models.modelling_options
 @comparing_options
@@ -148,7 +185,7 @@ def evaluate(
     else:
         splits = [splitter(str(split), last, share)(data, seed)]
     reports = {}
-    for name, model in contenders.items():
+    for name, model in counted(contenders.items(), "models", options.on_terminal()):
         # Rating errors are left blank for a model that predicts none.
         chosen = [m for m in metrics if hasattr(model, "predict") or m not in RATING_METRICS]
         reports[name] = cross_validate(
@@ -159,6 +196,7 @@ def evaluate(
             features,
             metrics=chosen if metrics else None,
             averaging=averaging,
+            progress=options.on_terminal(),
         )
     click.echo(_table(reports))
     if output:
@@ -191,27 +229,38 @@ def _table(reports: dict[str, evaluation.Report]) -> str:
     return f"{first.protocol}\n{table}"
 
 
-@click.command(cls=GuardedCommand)
+@click.command(
+    cls=GuardedCommand,
+    epilog="lcsrec tune ratings.csv --knn-only -o settings.json\n"
+    "lcsrec fit ratings.csv --settings settings.json -o model",
+)
 @click.argument("ratings", type=INPUT)
 @click.option(
     "-o",
     "--output",
     type=OUTPUT,
     metavar="FILE",
-    help="Write the winning settings, for --settings.",
+    help="Write the winning settings to this file, for --settings.",
 )
-@click.option(
+@_testing(
     "--split",
     type=click.Choice(SPLITS),
-    help="[default: basket if users repeat items over time, else random]",
+    metavar="NAME",
+    help=f"Choose what to test on. {_ABOUT_SPLITS}  [default: basket if users repeat items over "
+    "time, else random]",
 )
-@click.option("--cutoff", type=int, default=5, show_default=True)
+@_measuring(
+    "--cutoff", type=int, metavar="N", default=5, help="Measure the first N items.  [default: 5]"
+)
 @_relevant
 @click.option(
-    "--features", type=INPUT, metavar="FILE", help="Also try the items' features as symbols."
+    "--features",
+    type=INPUT,
+    metavar="FILE",
+    help="Also try comparing the items' features from this table.",
 )
-@click.option("--feature-column", metavar="NAME", help="The feature column of that file.")
-@click.option("--knn-only", is_flag=True, help="Do not try UserRidge or NextItem.")
+@click.option("--feature-column", metavar="NAME", help="Take the features from this column.")
+@click.option("--knn-only", is_flag=True, help="Do not try the models ridge and next.")
 @_seed
 @options.jobs_option
 @reading_options

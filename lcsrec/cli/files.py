@@ -9,11 +9,12 @@ import click
 from lcsrec._core.errors import InputError
 from lcsrec._store import is_store
 from lcsrec._tables.exports import is_result_table
+from lcsrec.cli.sections import SectionedCommand
 
 INPUT, OUTPUT = click.types.StringParamType(), click.types.StringParamType()
 
 
-class GuardedCommand(click.Command):
+class GuardedCommand(SectionedCommand):
     def invoke(self, context: click.Context) -> object:
         inputs, outputs = (_paths(context, kind) for kind in (INPUT, OUTPUT))
         for output in filter(os.path.exists, outputs):

@@ -24,9 +24,10 @@ from lcsrec._core.checks import limit
 from lcsrec._core.errors import InputError
 from lcsrec._store import is_store
 from lcsrec.cli import options
-from lcsrec.cli.comparing import SimilarityOptions, comparing_options
+from lcsrec.cli.comparing import SimilarityOptions, comparing_options, say_order
 from lcsrec.cli.files import INPUT
 from lcsrec.cli.reading import ReadOptions, reading_options
+from lcsrec.cli.sections import Command, section
 from lcsrec.datasets import Dataset
 
 _CLASSICAL = {
@@ -58,6 +59,10 @@ _PLAIN: dict[str, Callable[..., Recommender]] = {
 }
 _OF_ITEMS = [f"item-{name}" for name in _CLASSICAL]
 NAMES = ["next", *_ON_LCS, *_CLASSICAL, *_OF_ITEMS, *_ON_FEATURES, *_PLAIN]
+ABOUT_NAMES = (
+    "lcs recommends from similar users, item-lcs from similar items, ridge from learned weights "
+    f"of all users, and next predicts what comes next. The baselines are {', '.join(NAMES[4:])}."
+)
 
 
 @dataclass(frozen=True)
@@ -135,28 +140,52 @@ def _named(
     return ItemKNN(similarity) if name.startswith("item-") else UserKNN(similarity)
 
 
+_option = section("The model")
 modelling_options = options.gathered(
     "modelling",
     ModelOptions,
-    click.option(
-        "--settings", type=INPUT, metavar="FILE", help="The model that `lcsrec tune` chose."
+    _option("--settings", type=INPUT, metavar="FILE", help="Use the model that `tune` chose."),
+    _option(
+        "-k",
+        type=click.IntRange(0),
+        metavar="N",
+        help="Recommend from this many neighbours.  [default: 100, or all that are given]",
     ),
-    click.option(
-        "-k", type=click.IntRange(0), help="Neighbours.  [default: 100, or all that are given]"
+    _option(
+        "-q",
+        type=float,
+        help="Raise each similarity to this power, so that the nearest neighbours count for "
+        "more.  [default: 1]",
     ),
-    click.option("-q", type=float, help="The power of a neighbour's similarity.  [default: 1]"),
-    click.option("--decay", type=float, help="λ: a rating d days old counts exp(-λ·d)."),
-    click.option("--forward", type=int, help="Count this many items after the last shared one."),
-    click.option("--backward", type=int, help="Count this many items before it."),
-    options.switch("--skip-covered", "Pass over neighbours with nothing new."),
-    click.option("--alpha", type=float, help="The ridge's α.  [default: chosen from the data]"),
-    click.option("--landmarks", type=int, help="Solve the ridge through this many users."),
-    click.option(
+    _option("--decay", type=float, metavar="X", help="Weigh a rating d days old by exp(-X*d)."),
+    _option(
+        "--forward",
+        type=int,
+        metavar="N",
+        help="Count only the N items that a neighbour had after the last item that it shares.",
+    ),
+    _option("--backward", type=int, metavar="N", help="Count only the N items before that one."),
+    options.switch(
+        "--skip-covered", "Pass over neighbours who have no new item to offer.", _option
+    ),
+    _option(
+        "--alpha",
+        type=float,
+        help="Regularize the model ridge by this much.  [default: chosen on held-out data]",
+    ),
+    _option(
+        "--landmarks",
+        type=int,
+        metavar="N",
+        help="Approximate the model ridge through N users.  [default: 4000, above 25000 users]",
+    ),
+    _option(
         "--repeat/--no-repeat",
         default=None,
-        help="Recommend seen items too.  [default: no; the model next learns it from the data]",
+        help="Allow items that the user already has.  [default: no, but the model next decides "
+        "from the data]",
     ),
-    options.switch("--no-fill", "Do not complete short lists."),
+    options.switch("--no-fill", "Do not complete short lists with popular items.", _option),
 )
 
 
@@ -175,6 +204,7 @@ class ServingOptions:
         comparing: SimilarityOptions,
         reading: ReadOptions,
         jobs: int,
+        says_order: bool = False,
     ) -> tuple[Recommender, Dataset]:
         """A saved model, or one fitted on a file: for `users` alone if that is quicker."""
         if is_store(source):
@@ -192,38 +222,57 @@ class ServingOptions:
         dataset = reading.load(source)
         data = dataset.interactions
         if self.neighbors:
-            given = UserKNN(Neighbors.load(self.neighbors, n_jobs=jobs), k=None)
+            with options.working("reading the neighbours"):
+                given = UserKNN(Neighbors.load(self.neighbors, n_jobs=jobs), k=None)
             [model] = modelling.adjusted({"--neighbors": given}, jobs).values()
         else:
             names = [] if modelling.settings else [self.model or "lcs"]
             [model] = modelling.models(names, comparing, reading, jobs, dataset.genres).values()
             if users and isinstance(model, UserKNN) and not model.skip_covered:
                 model = _for_only(model, data, users)
+        if says_order:
+            _say_order(model, data)
         return model.fit(data, progress=options.on_terminal()), dataset
+
+
+def _say_order(model: Recommender, data: Interactions) -> None:
+    similarity = getattr(model, "similarity", None)
+    if isinstance(model, NextItem):
+        options.say("comparing the histories of users oldest first")
+    elif isinstance(model, UserRidge) and similarity is None:
+        options.say("comparing the histories of users in order of item id")
+    else:
+        say_order(similarity, data, "items" if isinstance(model, ItemKNN) else "users")
 
 
 def _for_only(model: UserKNN, data: Interactions, users: tuple[str, ...]) -> UserKNN:
     """The model with the neighbours of just these users."""
     assert isinstance(model.similarity, Similarity)
     chosen = [data.user_vocabulary.from_text(user) for user in users]
-    found = model.similarity.neighbors(data, limit("k", model.k), model.n_jobs, users=chosen)
+    with options.working("finding neighbours"):
+        found = model.similarity.neighbors(data, limit("k", model.k), model.n_jobs, users=chosen)
     return replace(model, similarity=found)
 
 
 _serving = options.gathered(
     "serving",
     ServingOptions,
-    click.option(
+    _option(
         "--model",
         type=click.Choice(NAMES),
         metavar="NAME",
-        help=f"One of {', '.join(NAMES)}.  [default: lcs]",
+        help=f"Use this model. {ABOUT_NAMES}  [default: lcs]",
     ),
-    click.option("--neighbors", type=INPUT, metavar="PATH", help="What `lcsrec neighbors` wrote."),
+    _option(
+        "--neighbors",
+        type=INPUT,
+        metavar="PATH",
+        help="Use the neighbours that `lcsrec neighbors` wrote.",
+    ),
 )
 
 
-def model_options(command: options.Command) -> options.Command:
+def model_options(command: Command) -> Command:
     """All that `ServingOptions.fitted` takes."""
     for add in (
         reading_options,

@@ -11,34 +11,46 @@ from lcsrec import LCSSimilarity, UserKNN, load_settings, precompute
 from lcsrec._core.errors import InputError
 from lcsrec._core.extras import needing_extra
 from lcsrec.cli import options
-from lcsrec.cli.comparing import SimilarityOptions, comparing_options
+from lcsrec.cli.comparing import SimilarityOptions, comparing_options, say_order
 from lcsrec.cli.files import INPUT, GuardedCommand
 from lcsrec.cli.reading import ReadOptions, reading_options
+from lcsrec.cli.sections import section
 from lcsrec.precompute.job import check_target
 
+_offline = section("Large and nightly jobs")
 
-@click.command(cls=GuardedCommand)
+
+@click.command(
+    cls=GuardedCommand, epilog="lcsrec neighbors ratings.csv --order time --histories -o store"
+)
 @click.argument("ratings", type=INPUT)
 @options.neighbors_output
-@click.option("-k", type=click.IntRange(0), help="Neighbours for each user.  [default: 100]")
 @click.option(
-    "--threshold", type=float, help="Keep all similarities of at least this, or k of them."
-)
-@click.option("--full", is_flag=True, help="Store every pair's LCS length, for `export`.")
-@click.option(
-    "--histories", is_flag=True, help="Store the data too, so that `recommend` needs no more."
+    "-k", type=click.IntRange(0), metavar="N", help="Keep N neighbours a user.  [default: 100]"
 )
 @click.option(
+    "--threshold",
+    type=float,
+    help="Keep every neighbour with at least this similarity, or with -k the best k of them.",
+)
+@click.option(
+    "--settings", type=INPUT, metavar="FILE", help="Use the similarity and k that `tune` chose."
+)
+@_offline(
+    "--histories",
+    is_flag=True,
+    help="Store the data too, so that `recommend` and `update --append` need no more.",
+)
+@_offline("--full", is_flag=True, help="Store the LCS length of every pair, for `export`.")
+@_offline(
     "--spare",
     type=click.IntRange(0),
-    help="Neighbours stored beyond k, for `update`.  [default: k/5]",
+    metavar="N",
+    help="Store N neighbours beyond k, with which `update` fills gaps.  [default: k/5]",
 )
-@click.option("--shard", metavar="I/N", help="Compute one of N parts, from 1, for `merge`.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("--dry-run", is_flag=True, help="Estimate time, memory and disk, and write nothing.")
-@click.option(
-    "--settings", type=INPUT, metavar="FILE", help="The similarity and k that `lcsrec tune` chose."
-)
+@_offline("--shard", metavar="I/N", help="Compute only part I of N, from 1, for `merge` to join.")
+@_offline("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+@_offline("--dry-run", is_flag=True, help="Estimate the time, memory and disk, and write nothing.")
 @comparing_options
 @options.jobs_option
 @reading_options
@@ -73,10 +85,14 @@ def neighbors(
     part = _part(shard)
     check_target(job, output, part)
     data = reading.read(ratings)
+    say_order(similarity, data)
     with _cluster(scheduler):
         if dry_run:
             reading_time = time.perf_counter() - started
-            seconds, memory, disk = precompute.estimate(job, data, jobs, path=output, shard=part)
+            with options.working("estimating"):
+                seconds, memory, disk = precompute.estimate(
+                    job, data, jobs, path=output, shard=part
+                )
             click.echo(f"time    {reading_time + seconds:,.1f} s")
             click.echo(f"memory  {options.size(memory)}\ndisk    {options.size(disk)}")
             return

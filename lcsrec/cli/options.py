@@ -2,19 +2,23 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import fields
 from functools import wraps
 from typing import Any
 
 import click
 
+from lcsrec._core.progress import ticking
 from lcsrec.cli.files import OUTPUT
-
-Command = Callable[..., Any]
-Decorator = Callable[[Command], Command]
+from lcsrec.cli.sections import Command, Decorator
 
 jobs_option = click.option(
-    "--jobs", type=int, default=-1, help="Number of workers.  [default: every core]"
+    "--jobs",
+    type=int,
+    default=-1,
+    metavar="N",
+    help="Use this many workers.  [default: every core]",
 )
 
 
@@ -24,7 +28,8 @@ neighbors_output = click.option(
     type=OUTPUT,
     required=True,
     metavar="OUT",
-    help="A .csv, .tsv, .parquet or .npz file; anything else is a store.",
+    help="Write this .csv, .tsv, .parquet or .npz file. Any other name makes a store, which is a "
+    "folder that `update` can keep up to date.",
 )
 
 
@@ -34,6 +39,11 @@ def say(message: str) -> None:
 
 def on_terminal() -> bool:
     return sys.stderr.isatty()
+
+
+def working(doing: str) -> AbstractContextManager[None]:
+    """Around a call that would leave a terminal silent."""
+    return ticking(doing, on_terminal())
 
 
 def flag(name: str) -> str:
@@ -46,13 +56,18 @@ def given(holder: object) -> list[str]:
 
 
 store_output = click.option(
-    "-o", "--output", type=OUTPUT, required=True, metavar="STORE", help="A folder to write."
+    "-o",
+    "--output",
+    type=OUTPUT,
+    required=True,
+    metavar="STORE",
+    help="Write the store, a folder, here.",
 )
 
 
-def switch(name: str, help: str) -> Decorator:
+def switch(name: str, help: str, option: Callable[..., Decorator] = click.option) -> Decorator:
     """A flag that is None unless it is given."""
-    return click.option(name, is_flag=True, default=None, help=help)
+    return option(name, is_flag=True, default=None, help=help)
 
 
 def size(count: int) -> str:

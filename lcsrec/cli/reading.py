@@ -8,6 +8,7 @@ import click
 from lcsrec import Interactions, ItemFeatures, datasets, read_features, read_interactions
 from lcsrec._core.errors import InputError
 from lcsrec.cli import options
+from lcsrec.cli.sections import Decorator, section
 from lcsrec.data.times import TIME_UNITS
 from lcsrec.datasets.public import is_data_set
 
@@ -63,10 +64,12 @@ class ReadOptions:
             for_features = list(map(options.flag, _OF_FEATURES))
             if chosen := [flag for flag in options.given(self) if flag not in for_features]:
                 raise InputError(f"{chosen[0]} applies to a file, not to the data set {path}")
-            dataset = datasets.load(path, **self.shared)
+            with options.working("reading"):
+                dataset = datasets.load(path, **self.shared)
             _say_read(dataset.interactions, "a public data set")
             return dataset
-        data = read_interactions(path, **(defaults or {}) | self._arguments() | self.shared)
+        with options.working("reading"):
+            data = read_interactions(path, **(defaults or {}) | self._arguments() | self.shared)
         _say_read(data, str(data.source))
         return datasets.Dataset(data.counts_to_ratings() if self.counts_to_ratings else data)
 
@@ -109,28 +112,41 @@ def _say_read(data: Interactions, how: str) -> None:
     options.say(f"read {len(data):,} rows, {users:,} users, {items:,} items: {how}")
 
 
-def _column_option(role: str) -> options.Decorator:
-    choices = "a name, a number from 1" + (", or none" if role in _OPTIONAL_ROLES else "")
-    choices += "; row for the order of the rows" if role == "time" else ""
-    return click.option(f"--{role}-column", metavar="NAME", help=f"The {role} column: {choices}.")
+_option = section("How the files are read (found from the files, unless you say)")
+
+
+def _column_option(role: str) -> Decorator:
+    help = f"Take the {role}s from this column, given by its name or its number from 1."
+    help += " Say none if there are none." if role in _OPTIONAL_ROLES else ""
+    help += " Say row if the rows are in time order." if role == "time" else ""
+    return _option(f"--{role}-column", metavar="NAME", help=help)
 
 
 reading_options = options.gathered(
     "reading",
     ReadOptions,
     *map(_column_option, _ROLES),
-    click.option("--sep", help="The separator.  [default: found from the file]"),
-    click.option("--encoding", help="The text encoding.  [default: found from the file]"),
-    click.option("--time-format", help="How dates are spelled, such as '%d/%m/%Y'."),
-    click.option("--time-unit", type=click.Choice(TIME_UNITS), help="What numeric times count."),
-    click.option("--items-joined-by", metavar="TEXT", help="If a row holds all of a user's items."),
-    options.switch("--text-ids", "Keep ids as text, even numbers and NA."),
-    options.switch("--skip-missing", "Leave out rows that lack a value."),
-    options.switch("--negative-ratings", "Take a lone -1 for a rating."),
-    options.switch("--counts-to-ratings", "Turn counts into ratings of 1 to 5."),
-    click.option(
-        "--joined-by", metavar="TEXT", help="What joins an item's features.  [default: |]"
+    _option("--sep", help="Split the lines at this separator."),
+    _option("--encoding", help="Decode the text with this encoding."),
+    _option("--time-format", help="Read dates in this format, such as '%d/%m/%Y'."),
+    _option(
+        "--time-unit",
+        type=click.Choice(TIME_UNITS),
+        metavar="UNIT",
+        help=f"Take numeric times to count this unit: {', '.join(TIME_UNITS)}.",
     ),
-    click.option("--feature-sep", help="The separator of the features' file."),
-    click.option("--feature-encoding", help="The text encoding of the features' file."),
+    _option(
+        "--items-joined-by",
+        metavar="TEXT",
+        help="Split the items at this text, if a row holds all of a user's items.",
+    ),
+    options.switch("--text-ids", "Keep all ids as text, even numbers and NA.", _option),
+    options.switch("--skip-missing", "Leave out the rows that lack a value.", _option),
+    options.switch("--negative-ratings", "Take -1 for a rating, not for a missing one.", _option),
+    options.switch("--counts-to-ratings", "Turn each user's counts into ratings, 1 to 5.", _option),
+    _option(
+        "--joined-by", metavar="TEXT", help="Split an item's features at this text.  [default: |]"
+    ),
+    _option("--feature-sep", help="Split the lines of the features' file at this separator."),
+    _option("--feature-encoding", help="Decode the features' file with this encoding."),
 )

@@ -21,10 +21,14 @@ _ID_OPTIONS = "user", "item", "text_ids", "encoding"
 _ORDER_OPTIONS = "time", "time_format", "time_unit", "joined_by"
 
 
-@click.command(cls=GuardedCommand)
+@click.command(cls=GuardedCommand, epilog="lcsrec recommend ratings.csv --model next --user 1 -n 5")
 @click.argument("source", type=INPUT)
 @click.option(
-    "--user", "users", multiple=True, metavar="ID", help="Repeatable.  [default: every user]"
+    "--user",
+    "users",
+    multiple=True,
+    metavar="ID",
+    help="Recommend for this user. Repeat it for several.  [default: every user]",
 )
 @click.option(
     "--for",
@@ -34,19 +38,30 @@ _ORDER_OPTIONS = "time", "time_format", "time_unit", "joined_by"
     help="Recommend for these histories, such as live sessions, in place of known users.",
 )
 @click.option(
-    "-n", type=click.IntRange(0), default=10, show_default=True, help="Items for each user."
+    "-n",
+    type=click.IntRange(0),
+    metavar="N",
+    default=10,
+    help="List N items for each user.  [default: 10]",
 )
-@click.option("--allow", multiple=True, metavar="ID", help="List only such items. Repeatable.")
-@click.option("--deny", multiple=True, metavar="ID", help="Never list this item. Repeatable.")
 @click.option(
-    "--seen", type=INPUT, metavar="FILE", help="Newer interactions, whose items are left out."
+    "--allow", multiple=True, metavar="ID", help="List only this item. Repeat it for several."
+)
+@click.option(
+    "--deny", multiple=True, metavar="ID", help="Never list this item. Repeat it for several."
+)
+@click.option(
+    "--seen",
+    type=INPUT,
+    metavar="FILE",
+    help="Also leave out the items that each user has in this newer file.",
 )
 @click.option(
     "-o",
     "--output",
     type=OUTPUT,
     metavar="OUT",
-    help="A .csv, .tsv or .parquet file.  [default: CSV on standard output]",
+    help="Write this .csv, .tsv or .parquet file.  [default: CSV on standard output]",
 )
 @model_options
 def recommend(
@@ -89,20 +104,29 @@ def recommend(
     )
 
 
-@click.command(cls=GuardedCommand)
-@click.argument("source", type=INPUT)
-@click.option("--user", required=True, metavar="ID")
-@click.option("--item", metavar="ID", help="[default: the user's first recommendation]")
-@click.option(
-    "-n", type=click.IntRange(0), default=5, show_default=True, help="Neighbours to show."
+@click.command(
+    cls=GuardedCommand,
+    epilog="lcsrec explain ratings.csv --user 1 --order time --titles movies.csv",
 )
-@click.option("--titles", type=INPUT, metavar="FILE", help="A table of the items' titles.")
-@click.option("--title-column", metavar="NAME", help="The title column of that file.")
+@click.argument("source", type=INPUT)
+@click.option("--user", required=True, metavar="ID", help="Explain a score of this user.")
+@click.option(
+    "--item",
+    metavar="ID",
+    help="Explain this item's score.  [default: the user's first recommendation]",
+)
+@click.option(
+    "-n", type=click.IntRange(0), metavar="N", default=5, help="Show N neighbours.  [default: 5]"
+)
+@click.option(
+    "--titles", type=INPUT, metavar="FILE", help="Name the items by the titles in this table."
+)
+@click.option("--title-column", metavar="NAME", help="Take the titles from this column.")
 @click.option(
     "--plot",
     type=OUTPUT,
     metavar="FILE",
-    help="Draw the first neighbour's alignment: .png, .svg, .pdf.",
+    help="Draw the first neighbour's alignment in this .png, .svg or .pdf file.",
 )
 @model_options
 def explain(
@@ -148,7 +172,7 @@ def explain(
             figure.savefig(draft, format=suffix_of(plot)[1:], dpi=120)
 
 
-@click.command(cls=GuardedCommand)
+@click.command(cls=GuardedCommand, epilog="lcsrec fit ratings.csv --model item-lcs -o items")
 @click.argument("ratings", type=INPUT)
 @options.store_output
 @model_options
@@ -163,8 +187,9 @@ def fit(
 ) -> None:
     """Fit a model and save it with its histories, for `recommend` and `explain`."""
     check_store_target(output)
-    model, _ = serving.fitted(ratings, (), modelling, comparing, reading, jobs)
-    model.save(output)
+    model, _ = serving.fitted(ratings, (), modelling, comparing, reading, jobs, says_order=True)
+    with options.working("saving"):
+        model.save(output)
     options.say(f"wrote {type(model).__name__} to {output}")
 
 

@@ -17,11 +17,13 @@ _MADE_BY = {
 }
 
 
-@click.command(cls=GuardedCommand)
+@click.command(cls=GuardedCommand, epilog="lcsrec similar store --user 1 -n 5")
 @click.argument("store", type=INPUT)
 @click.option("--user", metavar="ID", help="List the users who are most like this one.")
 @click.option("--item", metavar="ID", help="List the items that are most like this one.")
-@click.option("-n", type=click.IntRange(0), default=10, show_default=True, help="List this many.")
+@click.option(
+    "-n", type=click.IntRange(0), metavar="N", default=10, help="List N of them.  [default: 10]"
+)
 @click.option("--titles", type=INPUT, metavar="FILE", help="Add the titles from this table.")
 def similar(store: str, user: str | None, item: str | None, n: int, titles: str | None) -> None:
     """Look up the neighbours of one user or one item in STORE, and print them as CSV."""

@@ -3,13 +3,14 @@
 import json
 import time
 from dataclasses import replace
+from glob import glob
 from typing import Any
 
 import click
 
 from lcsrec import Interactions, ItemFeatures, LCSSimilarity, Neighbors, precompute
 from lcsrec._core.errors import InputError
-from lcsrec._store import Store
+from lcsrec._store import Store, is_store
 from lcsrec._types import Id
 from lcsrec.cli import options
 from lcsrec.cli.files import INPUT, GuardedCommand
@@ -21,13 +22,16 @@ from lcsrec.precompute.continuity import stored_reading, stored_similarity
 _SHOWN = "kind role version users rows entries k spare threshold similarity model data"
 
 
-@click.command(cls=GuardedCommand)
+@click.command(cls=GuardedCommand, epilog="lcsrec info store --verify")
 @click.argument("store")
-@click.option("--verify", is_flag=True, help="Read every block, and check it.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option(
+    "--verify", is_flag=True, help="Read all of the store, and check that it is undamaged."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print all the facts, as JSON.")
 def info(store: str, verify: bool, as_json: bool) -> None:
-    """Describe a store."""
-    facts = precompute.describe(store, verify=verify)
+    """Describe STORE: what it holds, and how it was made."""
+    with options.working("checking"):
+        facts = precompute.describe(store, verify=verify)
     if as_json:
         return click.echo(json.dumps(facts, indent=1))
     lines = {
@@ -54,25 +58,45 @@ def _described(value: Any) -> str:
     return f"{value:,}" if type(value) is int else str(value)
 
 
-@click.command(cls=GuardedCommand)
+@click.command(
+    cls=GuardedCommand,
+    epilog="lcsrec neighbors ratings.csv --shard 1/2 -o part1\n"
+    "lcsrec neighbors ratings.csv --shard 2/2 -o part2\n"
+    "lcsrec merge part1 part2 -o merged",
+)
 @click.argument("shards", type=INPUT, nargs=-1, required=True)
 @options.store_output
 def merge(shards: tuple[str, ...], output: str) -> None:
-    """Join all the SHARDS of one job."""
-    precompute.merge(shards, output)
-    options.say(f"wrote {output} from {len(shards):,} shards")
+    """Join all the SHARDS that `neighbors --shard` wrote for one job."""
+    # Windows' shells leave patterns to the program.
+    paths = [path for one in shards for path in ([one] if is_store(one) else glob(one) or [one])]
+    precompute.merge(paths, output, progress=options.on_terminal())
+    options.say(f"wrote {output} from {len(paths):,} shards")
 
 
-@click.command(cls=GuardedCommand)
+@click.command(cls=GuardedCommand, epilog="lcsrec update store ratings.csv --forget 7")
 @click.argument("store")
 @click.argument("ratings", type=INPUT, required=False)
-@click.option("--append", is_flag=True, help="RATINGS holds only new events.")
-@click.option("--forget", multiple=True, metavar="USER", help="Remove this user. Repeatable.")
 @click.option(
-    "--features", type=INPUT, metavar="FILE", help="Today's features.  [default: the stored ones]"
+    "--append",
+    is_flag=True,
+    help="Add RATINGS to the histories that the store holds. A batch "
+    "that it has taken before changes nothing.",
 )
-@click.option("--feature-column", metavar="NAME", help="The feature column of that file.")
-@click.option("--feature-item-column", metavar="NAME", help="The item column of that file.")
+@click.option(
+    "--forget",
+    multiple=True,
+    metavar="USER",
+    help="Remove this user, and all of their rows. Repeat it for several.",
+)
+@click.option(
+    "--features",
+    type=INPUT,
+    metavar="FILE",
+    help="Use today's features from this table.  [default: the stored ones]",
+)
+@click.option("--feature-column", metavar="NAME", help="Take the features from this column.")
+@click.option("--feature-item-column", metavar="NAME", help="Take their items from this column.")
 @click.option("--shrink", is_flag=True, help="Go ahead even if half of the data is gone.")
 @options.jobs_option
 @reading_options
@@ -143,12 +167,26 @@ def _with_features(
     return replace(stored, symbols=reading.features(path, item, feature, arguments))
 
 
-@click.command(cls=GuardedCommand)
+@click.command(cls=GuardedCommand, epilog="lcsrec export store -o neighbors.parquet")
 @click.argument("store", type=INPUT)
 @options.neighbors_output
-@click.option("-k", type=click.IntRange(0), help="From a full matrix.  [default: 100]")
-@click.option("--normalization", type=click.Choice(NORMALIZATIONS), help="From a full matrix.")
-@click.option("--confidence", type=int, help="From a full matrix.")
+@click.option(
+    "-k",
+    type=click.IntRange(0),
+    metavar="N",
+    help="From a full matrix, keep N neighbours a user.  [default: 100]",
+)
+@click.option(
+    "--normalization",
+    type=click.Choice(NORMALIZATIONS),
+    help="From a full matrix, derive this similarity; `neighbors --help` has the formulas.",
+)
+@click.option(
+    "--confidence",
+    type=int,
+    metavar="N",
+    help="From a full matrix, leave out pairs whose LCS is shorter than N.",
+)
 @options.jobs_option
 def export(store: str, output: str, jobs: int, **derived: Any) -> None:
     """Write the neighbours in STORE in another format, or derive them from a full matrix."""
@@ -161,5 +199,6 @@ def export(store: str, output: str, jobs: int, **derived: Any) -> None:
         raise InputError(f"{options.flag(next(iter(derived)))} needs a store made with --full")
     else:
         found = Neighbors.load(store)
-    found.save(output, n_jobs=jobs)
+    with options.working("writing"):
+        found.save(output, n_jobs=jobs)
     options.say(f"wrote {found.sizes.sum():,} neighbours to {output}")

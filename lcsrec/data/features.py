@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lcsrec._core.display import columns_shown
 from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._core.ids import Coded
 from lcsrec._core.rows import SparseRows
@@ -112,6 +113,11 @@ class ItemFeatures:
             f"<ItemFeatures: {len(self):,} pairs, {len(self.item_vocabulary):,} items, "
             f"{len(self.feature_vocabulary):,} features>"
         )
+
+    def _repr_html_(self) -> str:
+        items = self.item_vocabulary.take(np.arange(min(10, len(self.item_vocabulary)))).tolist()
+        columns = {"item": items, "features": ["; ".join(map(str, self[item])) for item in items]}
+        return columns_shown(repr(self)[1:-1], columns, len(self.item_vocabulary))._repr_html_()
 
     def __getitem__(self, item: Id) -> Array:
         position = self.item_vocabulary.position(item)

@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lcsrec._core.checks import check_count, one_of
+from lcsrec._core.checks import check_count, one_of, whole_number
 from lcsrec._core.decimals import encode_levels
+from lcsrec._core.display import Display, Titles, columns_shown, named
 from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._core.extras import new_frame
 from lcsrec._core.ids import Coded
@@ -114,8 +115,8 @@ class Interactions:
         **options: Any,
     ) -> "Interactions":
         """From a pandas, Polars or Arrow frame, with the options of `read_interactions`."""
-        named = {"user": user, "item": item, "rating": rating, "count": count, "time": time}
-        return interactions_from(frame, named, Options(**options), time_unit, n_jobs)
+        names = {"user": user, "item": item, "rating": rating, "count": count, "time": time}
+        return interactions_from(frame, names, Options(**options), time_unit, n_jobs)
 
     @classmethod
     def from_sparse(
@@ -153,10 +154,7 @@ class Interactions:
         return len(self.columns)
 
     def __repr__(self) -> str:
-        return (
-            f"<Interactions: {len(self):,} rows, {len(self.user_vocabulary):,} users, "
-            f"{', '.join([f'{len(self.item_vocabulary):,} items', *self.roles])}>"
-        )
+        return f"<Interactions: {self._summary()}>"
 
     @property
     def roles(self) -> list[str]:
@@ -247,11 +245,40 @@ class Interactions:
         >>> Interactions([1, 1], ["a", "b"], times=[2, 1]).to_frame("pyarrow").to_pydict()
         {'user': [1, 1], 'item': ['b', 'a'], 'time': [1, 2]}
         """
+        return new_frame(self._table(), backend)
+
+    def show(self, titles: Titles = None, n: int = 10) -> Display:
+        """The first n rows as a small table, with `titles` for the items.
+
+        Examples
+        --------
+        >>> Interactions([1, 1], [5, 6], [4, 3.5]).show({5: "Heat", 6: "Up"})
+        2 rows, 1 users, 2 items, ratings
+          user  item      rating
+             1  Heat           4
+             1  Up           3.5
+        """
+        users = min(int(self.offsets.searchsorted(whole_number("n", n))), len(self.user_vocabulary))
+        first = self.of_users(np.arange(users))._table()
+        columns = {name: column[:n].tolist() for name, column in first.items()}
+        columns["item"] = [named(item, titles) for item in columns["item"]]
+        if "time" in first:
+            columns["time"] = list(map(str, first["time"][:n]))
+        return columns_shown(self._summary(), columns, len(self))
+
+    def _repr_html_(self) -> str:
+        return self.show()._repr_html_()
+
+    def _summary(self) -> str:
+        users, items = self.user_vocabulary, self.item_vocabulary
+        counts = f"{len(self):,} rows", f"{len(users):,} users", f"{len(items):,} items"
+        return ", ".join([*counts, *self.roles])
+
+    def _table(self) -> dict[str, Array]:
         rows: Array | slice = slice(None)
         if "times" in self.columns:
             rows = self.columns.in_time_order(self.offsets, rows)
-        columns = {role[:-1]: getattr(self, role)[rows] for role in ("users", "items", *self.roles)}
-        return new_frame(columns, backend)
+        return {role[:-1]: getattr(self, role)[rows] for role in ("users", "items", *self.roles)}
 
     # The rest is for writing models, and counts users and items by their positions among the ids.
 
@@ -332,13 +359,13 @@ def assemble(
 
 def interactions_from(
     source: Any,
-    named: dict[str, Column],
+    names: dict[str, Column],
     options: Options,
     time_unit: str | None,
     n_jobs: int | None,
 ) -> Interactions:
     data = Interactions.__new__(Interactions)
-    columns, data.source = read_columns(source, named, options, n_jobs, time_unit=time_unit)
+    columns, data.source = read_columns(source, names, options, n_jobs, time_unit=time_unit)
     data._fill(columns, time_unit, n_jobs)
     return data
 

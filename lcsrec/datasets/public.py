@@ -4,6 +4,7 @@ import os
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -26,13 +27,30 @@ _FIRST_GENRE_COLUMN = 6
 
 
 class Dataset(NamedTuple):
-    """What a data set does not have, or has lost its file of, is None."""
+    """What a data set does not have, or has lost its file of, is None.
+
+    Examples
+    --------
+    >>> Dataset(Interactions([1], [5]), titles={5: "Heat"})
+    <Dataset: 1 rows, 1 users, 1 items; with titles>
+    """
 
     interactions: Interactions
     genres: ItemFeatures | None = None
     directors: ItemFeatures | None = None
     tags: ItemFeatures | None = None
     titles: dict[Id, str] | None = None
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {self._summary()}>"
+
+    def _repr_html_(self) -> str:
+        return replace(self.interactions.show(self.titles), caption=self._summary())._repr_html_()
+
+    def _summary(self) -> str:
+        parts = [name for name in self._fields[1:] if getattr(self, name) is not None]
+        summary = self.interactions.show(n=0).caption
+        return f"{summary}; with {', '.join(parts)}" if parts else summary
 
 
 def load(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
@@ -52,7 +70,15 @@ def load(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
 
 
 def load_hetrec_movielens(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
-    """HetRec 2011 MovieLens, in either layout of its ratings, with genres and directors."""
+    """HetRec 2011 MovieLens, in either layout of its ratings, with genres and directors.
+
+    Examples
+    --------
+    >>> rows = "userID\\tmovieID\\trating\\n75\\t3\\t1\\n"
+    >>> _ = (folder / "user_ratedmovies.dat").write_text(rows)
+    >>> load_hetrec_movielens(folder)
+    <Dataset: 1 rows, 1 users, 1 items, ratings>
+    """
     with _opened(path, "HetRec MovieLens", _HETREC, n_jobs) as files:
         return Dataset(
             files.read(files.first(*_HETREC_RATINGS), read_interactions),
@@ -65,7 +91,14 @@ def load_hetrec_movielens(path: FilePath, *, n_jobs: int | None = -1) -> Dataset
 def load_lastfm(
     path: FilePath, *, counts_to_ratings: bool = True, n_jobs: int | None = -1
 ) -> Dataset:
-    """HetRec 2011 Last.fm with its tags. Play counts become ratings, by `counts_to_ratings`."""
+    """HetRec 2011 Last.fm with its tags. Play counts become ratings, by `counts_to_ratings`.
+
+    Examples
+    --------
+    >>> _ = (folder / "user_artists.dat").write_text("userID\\tartistID\\tweight\\n2\\t51\\t900\\n")
+    >>> load_lastfm(folder, counts_to_ratings=False)
+    <Dataset: 1 rows, 1 users, 1 items, counts>
+    """
     with _opened(path, "HetRec Last.fm", _HETREC, n_jobs) as files:
         plays = files.read(files.first("user_artists.dat"), read_interactions)
         return Dataset(
@@ -76,7 +109,14 @@ def load_lastfm(
 
 
 def load_movielens(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
-    """MovieLens 100K, 1M, 10M or a CSV edition, with genres."""
+    """MovieLens 100K, 1M, 10M or a CSV edition, with genres.
+
+    Examples
+    --------
+    >>> _ = (folder / "ratings.dat").write_text("1::1193::5::978300760\\n")
+    >>> load_movielens(folder).interactions.ratings.tolist()
+    [5.0]
+    """
     with _opened(path, "MovieLens", _MOVIELENS, n_jobs) as files:
         name = files.first(*_MOVIELENS_RATINGS)
         if name == "ratings.dat":
@@ -95,7 +135,14 @@ def load_movielens(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
 
 
 def load_movietweetings(path: FilePath, *, n_jobs: int | None = -1) -> Dataset:
-    """A snapshot of MovieTweetings, with genres. Items are IMDb's zero-padded ids, as text."""
+    """A snapshot of MovieTweetings, with genres. Items are IMDb's zero-padded ids, as text.
+
+    Examples
+    --------
+    >>> _ = (folder / "ratings.dat").write_text("1::0114508::8::1381006850\\n")
+    >>> load_movietweetings(folder).interactions.item_ids.tolist()
+    ['0114508']
+    """
     with _opened(path, "MovieTweetings", _MOVIETWEETINGS, n_jobs) as files:
         return _double_colons(files)
 

@@ -24,7 +24,13 @@ class NextCases:
     """Data to fit on, and cases to test on. A case is a history and the one item that came next.
 
     `histories` and `test` hold the cases under the ids 0, 1, 2 and so on. `users` has the id of
-    the user or session that each is from. See `leave_one_out` for an example.
+    the user or session that each is from.
+
+    Examples
+    --------
+    >>> cases = leave_one_out(Interactions(["ann"] * 4, list("abcd"), times=range(4)))
+    >>> cases.users.tolist(), cases.test.users.tolist(), cases.test.items.tolist()
+    (['ann'], [0], ['d'])
     """
 
     train: Interactions

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcsrec._core.checks import fraction
+from lcsrec._core.display import Display
 from lcsrec._core.errors import InputError, UnknownId
 from lcsrec._core.numeric import ratio
 from lcsrec._core.vocabulary import encode_ids
@@ -53,6 +54,15 @@ class Report(Mapping[str, float]):
     def __repr__(self) -> str:
         width = max(map(len, self))
         return "\n".join([self.protocol, *(f"{name:{width}}  {self[name]:.4f}" for name in self)])
+
+    def _repr_html_(self) -> str:
+        rows = []
+        for name in self:
+            interval = (
+                "{:.4f} to {:.4f}".format(*self.interval(name)) if self.has_users(name) else ""
+            )
+            rows.append([name, f"{self[name]:.4f}", interval])
+        return Display(self.protocol, ["metric", "mean", "95% interval"], rows)._repr_html_()
 
     @property
     def relevant(self) -> float | None:
@@ -179,7 +189,11 @@ class Report(Mapping[str, float]):
 class Comparison(NamedTuple):
     """The first model's mean lead, its interval, and a two-sided Wilcoxon test over users.
 
-    See `compare` for an example.
+    Examples
+    --------
+    >>> lead = Comparison(difference=0.02, low=0.01, high=0.03, p_value=0.001, users=500)
+    >>> lead.low > 0  # the first model is ahead, at the confidence that `compare` was given
+    True
     """
 
     difference: float

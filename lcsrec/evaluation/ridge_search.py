@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lcsrec._core.blas import blas_threads
+from lcsrec._core.progress import counted
 from lcsrec._types import Floats
 from lcsrec.data.splits import Split
 from lcsrec.metrics.hits import TestSet
@@ -44,8 +45,6 @@ class RidgeSearch:
         self.trials = 0
 
     def run(self, start: list[Part], additions: list[Part], progress: bool) -> UserRidge:
-        from tqdm import tqdm
-
         changes: list[tuple[dict[str, float], list[Part], list[Part]]] = []  # set, add, drop
         if self._validations[0].train.weights.whole().values.std():
             changes += [
@@ -56,7 +55,7 @@ class RidgeSearch:
         with blas_threads(self._n_jobs, with_scipy=True):
             best = _Trial(start, {})
             best_result = self._measure(best, None)
-            for transform, added, dropped in tqdm(changes, leave=False, disable=not progress):
+            for transform, added, dropped in counted(changes, "blends", progress):
                 parts = [part for part in best.parts if part not in dropped] + added
                 trial = _Trial(parts, best.transforms | transform)
                 result = self._measure(trial, best_result.place)

@@ -10,6 +10,7 @@ import numpy as np
 from lcsrec._core.checks import one_of
 from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._core.numeric import ratio
+from lcsrec._core.progress import counted, ticking
 from lcsrec._core.rows import owners
 from lcsrec._types import Floats
 from lcsrec.data.features import ItemFeatures
@@ -41,6 +42,7 @@ def evaluate(
     *,
     metrics: Iterable[str] | None = None,
     averaging: str = "all",
+    progress: bool = False,
 ) -> Report:
     """Fit a model on `train`, and measure its lists against `test`.
 
@@ -61,6 +63,8 @@ def evaluate(
     averaging : {"all", "papers", "papers-lastfm"}
         "all" counts every user with a relevant item. The others leave out users without a list,
         as the papers' MovieLens and Last.fm tables do.
+    progress : bool
+        Show signs of life on standard error.
 
     Examples
     --------
@@ -75,7 +79,8 @@ def evaluate(
         checked_test_set(Split(train, test), relevant, features),
         checked_cutoffs(cutoff),
     )
-    return Report([_fold(model, test_set, cutoffs, metrics, averaging)], cutoffs, averaging)
+    fold = _fold(model, test_set, cutoffs, metrics, averaging, progress)
+    return Report([fold], cutoffs, averaging)
 
 
 def cross_validate(
@@ -87,6 +92,7 @@ def cross_validate(
     *,
     metrics: Iterable[str] | None = None,
     averaging: str = "all",
+    progress: bool = False,
 ) -> Report:
     """As `evaluate`, averaged over splits. Plain data is split by ``k_fold(data, 5)``.
 
@@ -109,8 +115,9 @@ def cross_validate(
             cutoffs,
             metrics,
             averaging,
+            progress,
         )
-        for split in as_splits(splits)
+        for split in counted(as_splits(splits), "splits", progress)
     ]
     return Report(folds, cutoffs, averaging)
 
@@ -121,6 +128,7 @@ def evaluate_next(
     cutoff: int | Iterable[int] = 10,
     *,
     metrics: Iterable[str] = ("ndcg", "hit_rate", "mrr"),
+    progress: bool = False,
 ) -> Report:
     """Fit a copy of a model on `cases.train`, and measure its list for each case's history.
 
@@ -136,7 +144,7 @@ def evaluate_next(
     """
     if not isinstance(cases, NextCases):
         raise InputTypeError("cases must come from leave_one_out or every_prefix")
-    return cross_validate(model, cases, cutoff, metrics=metrics)
+    return cross_validate(model, cases, cutoff, metrics=metrics, progress=progress)
 
 
 def _copy_of(model: Contender) -> Contender:
@@ -154,6 +162,7 @@ def _fold(
     cutoffs: list[int],
     metrics: Iterable[str] | None,
     averaging: str,
+    progress: bool,
 ) -> Fold:
     one_of("averaging", averaging, AVERAGINGS)
     names = chosen_metrics(test_set, metrics)
@@ -161,7 +170,8 @@ def _fold(
     if errors and metrics is not None and not hasattr(model, "predict"):
         raise InputError(f"{errors[0]} needs a model with predict(user, item)")
     started = perf_counter()
-    listing = listing_of(model, test_set, max(cutoffs))
+    with ticking(f"evaluating {type(model).__name__}", progress):
+        listing = listing_of(model, test_set, max(cutoffs))
     seconds = perf_counter() - started
     hits = listing.hits(test_set, max(cutoffs))
     values = {

@@ -12,6 +12,7 @@ from lcsrec._core import memory
 from lcsrec._core.checks import finite_number, limit, one_of, whole_number
 from lcsrec._core.errors import InputError, InputTypeError
 from lcsrec._core.parallel import for_rows
+from lcsrec._core.progress import counted, ticking
 from lcsrec._core.rows import SparseRows
 from lcsrec._core.topk import TopLists, TopN, WeightedSum, dense_top
 from lcsrec._types import Floats
@@ -114,11 +115,12 @@ def sweep(
                 )
                 yield scorer.rows(other.encoded.rows.whole(), {"similarity": name}, number)
 
-    from tqdm import tqdm
-
     total = len(trials) * (len(bases) * len(variants) + len(others or {}))
-    rows = tqdm(steps(), total=total, leave=False, disable=not progress)
-    return Results(itertools.chain.from_iterable(rows))
+    with ticking("sweeping", progress):
+        rows = counted(steps(), "settings", progress, total)
+        return Results(
+            itertools.chain.from_iterable(rows), cutoffs[0] if len(cutoffs) == 1 else None
+        )
 
 
 def _listed(values: Any) -> list[Any]:

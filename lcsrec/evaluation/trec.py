@@ -27,7 +27,7 @@ def write_trec(
     items = np.where(places >= 0, tested[places], _words(listing.items))
     offsets, columns, _ = listing.rows.head(cutoff).packed()
     with replacing(run) as run_draft, replacing(qrels) as qrels_draft:
-        with run_draft.open("w") as stream:
+        with run_draft.open("w", encoding="utf-8", newline="\n") as stream:
             # Both files name the same users: those tools skip or refuse one who is in only one.
             for user in np.flatnonzero(test_set.counts):
                 listed = items[columns[offsets[user] : offsets[user + 1]]].tolist() or [_NO_ITEM]

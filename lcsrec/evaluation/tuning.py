@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lcsrec._core.checks import one_of, whole_number
+from lcsrec._core.display import Display
+from lcsrec._core.progress import ticking
 from lcsrec._types import FilePath
 from lcsrec.baselines import Cosine, Popularity
 from lcsrec.data.features import ItemFeatures
@@ -63,6 +65,7 @@ class Tuner:
             self.cutoff,
             self.relevant,
             metrics=["ndcg"],
+            progress=self.progress,
         )
         return Choice(model, report["ndcg"])
 
@@ -117,7 +120,8 @@ class Tuner:
             _additions(data, features),
         )
         search = RidgeSearch(self.splits, self.cutoff, self.relevant, self.n_jobs)
-        model = search.run(start, additions, self.progress)
+        with ticking("tuning UserRidge", self.progress):
+            model = search.run(start, additions, self.progress)
         self.trials += search.trials - 1
         return self.score(model)
 
@@ -140,7 +144,13 @@ class Tuner:
 class Tuning:
     """`model` is the winner and `knn` the best plain kNN, both ready to fit on all the data.
 
-    See `tune` for an example.
+    Examples
+    --------
+    >>> from lcsrec import load_settings, synthetic_data
+    >>> data = synthetic_data(60, 100, 900).interactions
+    >>> tune(data, learned=False).save(folder / "settings.json")
+    >>> len(load_settings(folder / "settings.json").fit(data).recommend(1))
+    10
     """
 
     model: Recommender
@@ -151,15 +161,22 @@ class Tuning:
 
     @property
     def results(self) -> Results:
-        return Results(
+        rows = (
             {"model": name, "ndcg@validation": self.validation[name], **report}
             for name, report in self.test.items()
         )
+        return Results(rows, self.test["winner"].cutoffs[0])
 
     def __repr__(self) -> str:
-        protocol = next(iter(self.test.values())).protocol
-        winner = f"winner of {self.trials:,} settings: {self.model}"
-        return "\n".join([protocol, self.results.to_text(), winner])
+        return "\n".join([self.test["winner"].protocol, self.results.to_text(), self._winner()])
+
+    def _repr_html_(self) -> str:
+        rows = [list(row.values()) for row in self.results]
+        protocol, columns = self.test["winner"].protocol, self.results.columns
+        return Display(protocol, columns, rows, note=self._winner())._repr_html_()
+
+    def _winner(self) -> str:
+        return f"winner of {self.trials:,} settings: {self.model}"
 
     def save(self, path: FilePath) -> None:
         """Write the settings, for `load_settings` and for the commands' --settings."""
@@ -223,7 +240,13 @@ def tune(
     metrics = ["ndcg", "precision", "recall"]
     reports = {
         name: evaluate(
-            replace(choice.model, n_jobs=n_jobs), train, test, cutoff, relevant, metrics=metrics
+            replace(choice.model, n_jobs=n_jobs),
+            train,
+            test,
+            cutoff,
+            relevant,
+            metrics=metrics,
+            progress=progress,
         )
         for name, choice in choices.items()
     }

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lcsrec._core.memory import peak
 from lcsrec._core.parallel import Workers
 from lcsrec._tables.exports import suffix_of
 from lcsrec._types import FilePath
 from lcsrec.data.interactions import Interactions
-from lcsrec.lcs.run import open_list_bytes
 from lcsrec.precompute.job import Job, start
 from lcsrec.precompute.run import JobRun
 from lcsrec.ranking.files import CHUNK_ENTRIES, NPZ_BYTES
@@ -41,7 +41,11 @@ _FORMATS = {
 class Estimate(NamedTuple):
     """For the job alone, once its data is loaded. `memory_bytes` is the process's peak.
 
-    See `estimate` for an example.
+    Examples
+    --------
+    >>> from lcsrec import LCSSimilarity
+    >>> estimate(Job(LCSSimilarity()), Interactions([1, 2], [5, 5])).disk_bytes < 1000
+    True
     """
 
     seconds: float
@@ -89,7 +93,7 @@ def estimate(
     seconds += work / workers + disk / _BYTES_PER_SECOND
     held: float = _BLOCKS_HELD * workers * block_rows * _ENTRY * run.width
     if pairs:
-        held += users * (_ENTRY * run.width + open_list_bytes(run.width))
+        held += users * (_ENTRY * run.width + pairs.open_bytes(run.width))
     if run.file:
         form = _FORMATS[suffix_of(path)]
         line = form.entry_bytes + (2 * ids / max(1, users) if form.spells_ids else 0)
@@ -101,7 +105,7 @@ def estimate(
             held += _WRITER_BYTES + (NPZ_BYTES + line) * min(entries, CHUNK_ENTRIES)
         disk += entries * line
         seconds += entries / form.entries_per_second
-    memory = max(_peak_memory(), psutil.Process().memory_info().rss + held)
+    memory = max(peak(), psutil.Process().memory_info().rss + held)
     return Estimate(seconds, int(memory), int(disk))
 
 
@@ -121,11 +125,3 @@ def _sample(run: JobRun, block_rows: int) -> tuple[float, float]:
             entries += int(run.solver.best(users).sizes.sum())
     seconds = (perf_counter() - started) * total / max(1, costs[sample].sum())
     return seconds, entries / max(1, count)
-
-
-def _peak_memory() -> int:
-    import resource
-    import sys
-
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak if sys.platform == "darwin" else 1024 * peak

@@ -6,6 +6,7 @@ from pathlib import Path
 from lcsrec._core.atomic import check_file_target
 from lcsrec._core.checks import whole_number
 from lcsrec._core.errors import InputError, InputTypeError
+from lcsrec._core.progress import ticking
 from lcsrec._store import check_store_target
 from lcsrec._tables.exports import FILE_SUFFIXES, suffix_of
 from lcsrec._types import FilePath
@@ -77,7 +78,8 @@ class Job:
         `shard=(i, n)` computes the i-th of n parts, from 1, for `merge`.
         """
         target = check_target(self, path, shard)
-        return start(self, data, path, shard).run(target, n_jobs, progress)
+        with ticking("finding neighbours", progress):
+            return start(self, data, path, shard).run(target, n_jobs, progress)
 
 
 def start(

@@ -57,7 +57,11 @@ class BlockResult(NamedTuple):
 class Summary(NamedTuple):
     """What a job did. Of its `users`, `computed` were compared with everyone in this run.
 
-    See `Job` for an example.
+    Examples
+    --------
+    >>> from lcsrec.precompute import Job
+    >>> Job(LCSSimilarity()).run(Interactions([1, 2], [5, 5]), folder / "store")
+    Summary(users=2, computed=2, resumed=0)
     """
 
     users: int

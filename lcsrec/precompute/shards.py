@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcsrec._core.errors import InputError, StoreError
+from lcsrec._core.progress import counted
 from lcsrec._store import Shard, Store, check_store_target, write_store
 from lcsrec._tables.exports import FILE_SUFFIXES, suffix_of
 from lcsrec._types import FilePath
@@ -28,7 +29,7 @@ class _Part(NamedTuple):
     rows: int
 
 
-def merge(shards: Iterable[FilePath], path: FilePath) -> None:
+def merge(shards: Iterable[FilePath], path: FilePath, *, progress: bool = False) -> None:
     """Write one store from all the shards of a job, given in any order.
 
     Examples
@@ -56,7 +57,7 @@ def merge(shards: Iterable[FilePath], path: FilePath) -> None:
         entries = 0
         if _OFFSETS in first:
             writer.put(_OFFSETS, np.zeros(1, np.int64))
-        for part in parts:
+        for part in counted(parts, "shards", progress):
             store = Store(part.path)
             if _part(store) != part:
                 raise StoreError(f"{part.path} changed while it was being merged")

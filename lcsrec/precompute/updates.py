@@ -1,11 +1,11 @@
 """Updating a store: from all of today's data, with new events alone, or by forgetting users."""
 
-import gc
 import os
 from collections.abc import Iterable
 from dataclasses import replace
 
 from lcsrec._core.errors import InputError, StoreError
+from lcsrec._core.progress import ticking
 from lcsrec._core.settings import Json
 from lcsrec._core.vocabulary import Vocabulary, encode_ids
 from lcsrec._store import Schema, Store, check_store_target, clear_leftovers
@@ -68,15 +68,15 @@ def update(
     gone, _ = encode_ids([forget] if isinstance(forget, int | str) else list(forget), "user")
     if data is None and (append or not len(gone)):
         raise InputError("an update needs data, or users to forget")
-    summary = _Update(path, n_jobs, similarity, progress).apply(data, append, gone, shrink)
-    if append or len(gone):
-        gc.collect()  # until the old store's arrays are unmapped, Windows keeps their files
-        left = clear_leftovers(check_store_target(path))
-        if left and len(gone):
-            raise StoreError(
-                f"the users are gone from {path}, but their rows remain in {left[0].parent}, "
-                "which a reader may have open; close it, and forget them again"
-            )
+    with ticking("updating", progress):
+        summary = _Update(path, n_jobs, similarity, progress).apply(data, append, gone, shrink)
+    # On Windows the old files can go only now, when this process no longer maps them.
+    left = clear_leftovers(check_store_target(path))
+    if left and len(gone):
+        raise StoreError(
+            f"the users are gone from {path}, but their rows remain in {left[0].parent}, which a "
+            "reader may have open; close it, and forget them again"
+        )
     return summary
 
 

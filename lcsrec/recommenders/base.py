@@ -14,6 +14,7 @@ from lcsrec._core.blas import blas_threads
 from lcsrec._core.checks import MOST_ENTRIES, one_of, whole_number
 from lcsrec._core.errors import InputError, NotSaved, UnknownId
 from lcsrec._core.parallel import MOST_ROWS, Block, Workers, check_n_jobs, cut_blocks
+from lcsrec._core.progress import ticking
 from lcsrec._core.rows import SparseRows
 from lcsrec._core.settings import Settings, is_users_own
 from lcsrec._core.topk import DENSE_CELLS, Scores, TopLists, TopN, checked_scores
@@ -121,7 +122,8 @@ class Recommender(Settings, ABC):
     def fit(self, data: Interactions, *, progress: bool = False) -> Self:
         """Learn from the data, and return the model."""
         vars(self).pop("_data", None)  # a failure must not leave old data with a new state
-        with blas_threads(self.n_jobs, with_scipy=True):
+        doing = f"fitting {type(self).__name__}"
+        with blas_threads(self.n_jobs, with_scipy=True), ticking(doing, progress):
             return self._adopt(data, self.learn(check_interactions(data), progress))
 
     def recommend(

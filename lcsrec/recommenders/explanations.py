@@ -1,7 +1,6 @@
 """Why an item has its score."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lcsrec._core.checks import whole_number
+from lcsrec._core.display import Display, Titles, named
+from lcsrec._core.formats import printable
 from lcsrec._types import Array, Floats, Id
 from lcsrec.data.interactions import Interactions
 from lcsrec.similarity.alignment import Alignment
 from lcsrec.similarity.blend import Blend
 from lcsrec.similarity.lcs import LCSSimilarity
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # in a title, a terminal would obey them
 _MOST_SHOWN = 8  # of a shared subsequence
 
 
@@ -78,36 +78,56 @@ class Explanation:
     def __str__(self) -> str:
         return self.to_text()
 
-    def to_text(self, n: int = 5, titles: Mapping[Id, str] | None = None) -> str:
+    def to_text(self, n: int = 5, titles: Titles = None) -> str:
         """The n largest contributions, and the sum of the rest. `titles` names items."""
-        names = titles or {}
-        item = names.get(self.item, f"item {self.item}")
-        lines = [f"{item} scores {self.score:.4g} for user {self.user}"]
-        if self.already_seen:
-            lines[0] += ", who already has it"
+        lines = [self._headline(titles)]
         for part in self.contributions[: whole_number("n", n)]:
-            shared, neighbor = part.shared, f"user {part.neighbor}"
-            if self.of_items:
-                neighbor = names.get(part.neighbor, f"item {part.neighbor}")
-            elif self.shares_items:
-                shared = [names.get(key, key) for key in shared]  # type: ignore[arg-type]
-            shown = "; ".join(map(str, shared[:_MOST_SHOWN]))
-            if len(shared) > _MOST_SHOWN:
-                shown += "; ..."
+            neighbor, shared = self._described(part, titles)
             factors = f"{part.weight:.4g} × {part.value:.4g}"
             lines += [
                 f"  {part.amount:+.4g} from {neighbor}: weight {factors}",
-                f"      shares {len(shared):,}: {shown}",
+                f"      shares {shared}",
             ]
-        if rest := self.contributions[n:]:
-            lines.append(f"  {sum(part.amount for part in rest):+.4g} from {len(rest):,} more")
+        if note := self._note(n):
+            lines.append(f"  {note}")
+        return "\n".join(map(printable, lines))
+
+    def show(self, titles: Titles = None, n: int = 5) -> Display:
+        """The same as a small table."""
+        rows = []
+        for part in self.contributions[: whole_number("n", n)]:
+            neighbor, shared = self._described(part, titles)
+            rows.append([f"{part.amount:+.4g}", neighbor, part.weight, part.value, shared])
+        header = ["adds", "from", "weight", "rating", "shares"]
+        return Display(self._headline(titles), header, rows, note=self._note(n))
+
+    def _repr_html_(self) -> str:
+        return self.show()._repr_html_()
+
+    def _headline(self, titles: Titles) -> str:
+        headline = f"{item_name(self.item, titles)} scores {self.score:.4g} for user {self.user}"
+        return f"{headline}, who already has it" if self.already_seen else headline
+
+    def _described(self, part: Contribution, titles: Titles) -> tuple[str, str]:
+        """The neighbour, and what it shares."""
+        neighbor = item_name(part.neighbor, titles) if self.of_items else f"user {part.neighbor}"
+        shown = listed(part.shared[:_MOST_SHOWN], titles if self.shares_items else None)
+        more = "; ..." if len(part.shared) > _MOST_SHOWN else ""
+        return neighbor, f"{len(part.shared):,}: {shown}{more}"
+
+    def _note(self, n: int) -> str:
         if not self.contributions:
-            lines.append("  no neighbour has it, so it can be listed only as a popular filler")
-        return printable(lines)
+            return "no neighbour has it, so it can be listed only as a popular filler"
+        rest = self.contributions[n:]
+        return f"{sum(part.amount for part in rest):+.4g} from {len(rest):,} more" if rest else ""
 
 
-def printable(lines: list[str]) -> str:
-    return "\n".join(_CONTROL.sub(" ", line) for line in lines)
+def item_name(item: Id, titles: Titles) -> str:
+    return (titles or {}).get(item, f"item {item}")
+
+
+def listed(items: Iterable[object], titles: Titles) -> str:
+    return "; ".join(str(named(item, titles)) for item in items)
 
 
 def explain(

@@ -39,11 +39,19 @@ def save_settings(model: Recommender, path: FilePath, **others: Recommender) -> 
     # The features come last, on one line.
     entries.append(f'"features": {json.dumps(list(map(_columns_of, places)))}')
     with replacing(path) as draft:
-        draft.write_text("{\n" + ",\n".join(entries) + "\n}\n")
+        draft.write_text("{\n" + ",\n".join(entries) + "\n}\n", newline="\n")
 
 
 def load_settings(path: FilePath, name: str = "model") -> Recommender:
-    """The unfitted model that a file describes. See `save_settings` for an example."""
+    """The unfitted model that a file describes, or another that it holds under `name`.
+
+    Examples
+    --------
+    >>> from lcsrec import UserKNN
+    >>> save_settings(UserKNN(k=40), folder / "settings.json", small=UserKNN(k=5))
+    >>> load_settings(folder / "settings.json", "small").k
+    5
+    """
     content = Path(path).read_bytes()
     try:
         document = json.loads(content)

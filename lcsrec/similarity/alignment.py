@@ -1,26 +1,27 @@
 """What two users' sequences share, in their own ids."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lcsrec._core.display import Display, Titles, named
 from lcsrec._core.errors import InputError
-from lcsrec._core.extras import new_figure
+from lcsrec._core.formats import printable
 from lcsrec._kernels import _arrays
 from lcsrec._types import Id, Integers
 from lcsrec.lcs.pair import lcs_alignment
 from lcsrec.similarity.sequences import Sequences, Symbol
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_MATCHES = 50_000_000
 _MOST_LABELS = 40
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Alignment:
     """Two users' symbols, each (item or feature, rating), and the positions that their LCS pairs.
 
@@ -69,11 +70,35 @@ class Alignment:
         symbols = (self.first[position] for position in self.in_first.tolist())
         return [rating if key is None else key for key, rating in symbols]
 
-    def plot(self, titles: Mapping[Id, str] | None = None) -> "Figure":
+    def __repr__(self) -> str:
+        return f"<Alignment: {self._summary()}>"
+
+    def show(self, titles: Titles = None, n: int = 20) -> Display:
+        """The first n matches as a small table, with the place of each in both histories."""
+        rows = [
+            [
+                one + 1,
+                _label(self.first[one], titles),
+                _label(self.second[other], titles),
+                other + 1,
+            ]
+            for one, other in zip(self.in_first[:n].tolist(), self.in_second.tolist(), strict=False)
+        ]
+        header = ["place", *(f"user {user}" for user in self.users), "place"]
+        return Display(self._summary(), header, rows, len(self) - len(rows))
+
+    def _repr_html_(self) -> str:
+        return self.show()._repr_html_()
+
+    def _summary(self) -> str:
+        return f"{len(self):,} matches between {len(self.first):,} and {len(self.second):,} symbols"
+
+    def plot(self, titles: Titles = None, *, ax: "Axes | None" = None) -> "Figure":
         """The two histories side by side, first symbol on top, with their matches joined."""
+        from lcsrec._core.figures import drawing_on
+
         lengths = len(self.first), len(self.second)
-        figure = new_figure(9, 1.2 + 0.2 * min(max(*lengths, 5), _MOST_LABELS))
-        axes = figure.subplots()
+        figure, axes = drawing_on(ax, 9, 1.2 + 0.2 * min(max(*lengths, 5), _MOST_LABELS))
         heights = [(np.arange(length) + 0.5) / length for length in lengths]
         axes.plot([0, 1], [heights[0][self.in_first], heights[1][self.in_second]], color="C0", lw=1)
         for side, (symbols, matched) in enumerate(
@@ -89,8 +114,9 @@ class Alignment:
                     axes.text(
                         (-0.04, 1.04)[side],
                         last,
-                        _label(symbols[position], titles or {}),
+                        _label(symbols[position], titles),
                         color="C0" if position in matched else "0.5",
+                        weight="bold" if position in matched else "normal",
                         fontsize=8,
                         ha=("right", "left")[side],
                         va="center",
@@ -103,8 +129,8 @@ class Alignment:
         return figure
 
 
-def _label(symbol: Symbol, titles: Mapping[Id, str]) -> str:
+def _label(symbol: Symbol, titles: Titles) -> str:
     key, rating = symbol
-    name = "" if key is None else str(titles.get(key, key))
+    name = "" if key is None else printable(str(named(key, titles)))
     name = name if len(name) <= 44 else name[:43] + "…"
     return name if rating is None else f"{name}  [{rating:g}]"

@@ -1,5 +1,4 @@
 import errno
-import fcntl
 import os
 import subprocess
 import sys
@@ -20,7 +19,7 @@ def test_a_file_system_without_locks(tmp_path, monkeypatch, code):
     def refuse(*arguments):
         raise OSError(code, os.strerror(code))
 
-    monkeypatch.setattr(fcntl, "flock", refuse)
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
     for name in "store", "n.csv":
         NEIGHBORS.save(tmp_path / name)
         assert Neighbors.load(tmp_path / name) == NEIGHBORS
@@ -31,9 +30,14 @@ def test_a_file_system_without_locks(tmp_path, monkeypatch, code):
 
 @pytest.mark.parametrize("has_locks", [True, False])
 def test_the_next_run_clears_what_a_kill_left(tmp_path, monkeypatch, has_locks):
-    no_locks = f"def refuse(*_): raise OSError({errno.ENOLCK}, '')\nfcntl.flock = refuse\n"
+    if not has_locks:
+        pytest.importorskip("fcntl")
+    no_locks = f"""
+import fcntl
+def refuse(*_): raise OSError({errno.ENOLCK}, '')
+fcntl.flock = refuse"""
     code = f"""
-import fcntl, os, sys
+import os, sys
 {"" if has_locks else no_locks}
 from lcsrec._core.atomic import replacing
 with replacing(sys.argv[1]) as draft:

@@ -10,6 +10,7 @@ import time
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 import threadpoolctl
 from hypothesis import given
@@ -92,7 +93,7 @@ def test_a_loky_worker_that_dies(tmp_path):
     def task(block):
         if block.first == 5 and not (tmp_path / "died").exists():
             (tmp_path / "died").touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            psutil.Process().kill()
         return block.first
 
     with joblib.parallel_config(backend="loky", n_jobs=2):
@@ -121,6 +122,7 @@ def test_a_dask_cluster_of_one_thread_and_one_without_lcsrec():
             Workers(-1, LONG).run(lambda block: 0, BLOCKS)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize("model", [UserKNN(n_jobs=2), baselines.ALS(4, n_jobs=2)], ids=str)
 def test_after_a_fork_that_python_is_not_told_of(synthetic, model, monkeypatch):
     monkeypatch.setattr(parallel, "THREAD_COST", 1e4)

@@ -8,6 +8,7 @@ import io
 import json
 import lzma
 import multiprocessing
+import sys
 import tempfile
 import threading
 import uuid
@@ -218,6 +219,7 @@ def test_n_jobs_limits_the_threads(monkeypatch, n_jobs):
     assert max(counts) == (0 if n_jobs == 1 else n_jobs)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("content", [CSV, FRAME.to_parquet()], ids=["csv", "parquet"])
 def test_a_child_forked_after_a_read_can_read(content):

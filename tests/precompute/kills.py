@@ -5,12 +5,16 @@ import os
 import signal
 import sys
 
+import pytest
+
 from lcsrec._core import atomic
 from lcsrec._store import growing, writer
 
 
 def killed_at(step, call):
     """Run in a child that gets SIGKILL at its step-th line of writing code. False if it ended."""
+    if not hasattr(os, "fork"):
+        pytest.skip("needs fork")
     if pid := os.fork():
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         assert status in (0, -signal.SIGKILL)

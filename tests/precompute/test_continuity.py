@@ -167,7 +167,8 @@ def test_a_new_history_gets_the_stored_limits(synthetic, tmp_path, k, threshold,
 def test_no_command_writes_over_what_it_reads(lcsrec_command, line, stdin):
     os.mkdir("ml")
     content = Path(shutil.copy("ratings.csv", "ml")).read_bytes()
-    os.symlink("ml/ratings.csv", "link.csv")
+    # Windows lets few users make symbolic links.
+    (os.link if os.name == "nt" else os.symlink)("ml/ratings.csv", "link.csv")
     assert "choose another name" in lcsrec_command(line, 2, content if stdin else None).stderr
     assert Path("ml/ratings.csv").read_bytes() == content
 

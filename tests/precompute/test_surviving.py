@@ -1,13 +1,12 @@
 """Kills, full disks, shards and clusters all end in the same arrays."""
 
 import os
-import resource
-import signal
 import threading
 import time
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 from kills import killed_at
 
@@ -96,6 +95,7 @@ def test_a_long_job_for_a_table_resumes_too(synthetic, tmp_path, monkeypatch):
 
 
 def test_no_room_to_write(synthetic, tmp_path, files_of, expected):
+    resource = pytest.importorskip("resource")
     data, store = synthetic.interactions, tmp_path / "store"
     old = LCSSimilarity().neighbors(data, 50)
     for path in store, tmp_path / "n.csv":
@@ -192,7 +192,7 @@ def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatc
 
                 def killing(draft, done, pids=pids):
                     while done > 200 and pids:
-                        os.kill(pids.pop(), signal.SIGKILL)
+                        psutil.Process(pids.pop()).kill()
                     advance(draft, done)
 
                 monkeypatch.setattr(StoreWriter, "advance", killing)
@@ -218,6 +218,7 @@ def test_threads_stay_close_to_a_slow_writer():
 
 
 def test_more_shards_than_files_may_be_open(synthetic, tmp_path, files_of):
+    resource = pytest.importorskip("resource")
     data, job = synthetic.interactions.take(synthetic.interactions.users <= 60), Job(SIMILARITY)
     job.run(data, tmp_path / "whole")
     shards = [tmp_path / f"part{i}" for i in range(40)]

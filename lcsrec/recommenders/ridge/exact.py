@@ -11,12 +11,12 @@ from lcsrec.recommenders.explanations import Terms
 from lcsrec.recommenders.lazy_search import LazySearch
 
 
-def exact_weights(matrix: Floats, alpha: float) -> Floats:
+def exact_weights(matrix: Floats, alpha: float, progress: bool) -> Floats:
     """K (K + αI)⁻¹, which is I − α (K + αI)⁻¹, in the memory of K."""
     diagonal = np.diag_indices(len(matrix))
     matrix[diagonal] += alpha
     try:
-        weights = invert(matrix)
+        weights = invert(matrix, progress)
     except np.linalg.LinAlgError:
         raise InputError(f"the similarities are singular at alpha={alpha:g}; raise it") from None
     weights *= -alpha

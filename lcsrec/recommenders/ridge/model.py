@@ -161,7 +161,7 @@ class UserRidge(Recommender):
         while True:
             matrix = matrix_of(data)
             alpha = alpha or mean_diagonal(matrix)
-            weights = exact_weights(matrix, alpha)
+            weights = exact_weights(matrix, alpha, progress)
             # All of the data can have a lower eigenvalue than the part on which α was chosen.
             # Near a singular K + αI, a user's weight on itself leaves its usual range.
             if self.alpha or np.abs(weights.diagonal()).max(initial=0) <= 1:

@@ -1,15 +1,16 @@
 """Why the next-item model gives an item its score."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lcsrec._core.checks import whole_number
+from lcsrec._core.display import Display, Titles
+from lcsrec._core.formats import printable
 from lcsrec._kernels import _fading
 from lcsrec._types import Codes, Floats, Id, Integers
 from lcsrec.data.interactions import Interactions
-from lcsrec.recommenders.explanations import printable
+from lcsrec.recommenders.explanations import item_name, listed
 from lcsrec.recommenders.sequential.signals import Queries, Shortlister
 from lcsrec.similarity.alignment import Alignment
 
@@ -95,25 +96,46 @@ class NextItemExplanation:
     def __str__(self) -> str:
         return self.to_text()
 
-    def to_text(self, n: int = 5, titles: Mapping[Id, str] | None = None) -> str:
+    def to_text(self, n: int = 5, titles: Titles = None) -> str:
         """The groups of signals, and the n strongest votes. `titles` names items."""
-        names = titles or {}
-
-        def listed(items: list[Id] | list[Id | float | None]) -> str:
-            return "; ".join(str(names.get(item, item)) for item in items)  # type: ignore[arg-type]
-
-        whom = "this history" if self.user is None else f"user {self.user}"
-        lines = [f"{names.get(self.item, f'item {self.item}')} scores {self.score:.4g} for {whom}"]
-        if self.already_seen:
-            lines[0] += ", which already has it" if self.user is None else ", who already has it"
+        lines = [self._headline(titles)]
         lines += [f"  {amount:+6.2f} {group}" for group, amount in self.groups.items()]
         lines.append("Alignments that vote for it:" if self.votes else "No alignment votes for it.")
         for vote in self.votes[: whole_number("n", n)]:
             lines += [
-                f"  {vote.share:4.0%} user {vote.neighbor} shares {listed(vote.shared)}",
-                f"       {'then had' if vote.is_forward else 'and before had'} {listed(vote.path)}",
+                f"  {vote.share:4.0%} user {vote.neighbor} shares {listed(vote.shared, titles)}",
+                f"       {_path_of(vote, titles)}",
             ]
-        return printable(lines)
+        return "\n".join(map(printable, lines))
+
+    def show(self, titles: Titles = None, n: int = 5) -> Display:
+        """The same as a small table."""
+        groups = ", ".join(f"{amount:+.2f} {group}" for group, amount in self.groups.items())
+        rows = [
+            [
+                f"{vote.share:.0%}",
+                vote.neighbor,
+                listed(vote.shared, titles),
+                _path_of(vote, titles),
+            ]
+            for vote in self.votes[: whole_number("n", n)]
+        ]
+        header = ["of the votes", "user", "shares", ""]
+        return Display(f"{self._headline(titles)}\n{groups}", header, rows)
+
+    def _repr_html_(self) -> str:
+        return self.show()._repr_html_()
+
+    def _headline(self, titles: Titles) -> str:
+        whom = "this history" if self.user is None else f"user {self.user}"
+        headline = f"{item_name(self.item, titles)} scores {self.score:.4g} for {whom}"
+        if self.already_seen:
+            headline += ", which already has it" if self.user is None else ", who already has it"
+        return headline
+
+
+def _path_of(vote: Vote, titles: Titles) -> str:
+    return f"{'then had' if vote.is_forward else 'and before had'} {listed(vote.path, titles)}"
 
 
 def votes_for(
