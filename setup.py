@@ -35,13 +35,16 @@ class BuildWithZig(build_ext):
         target = self.get_ext_fullpath(extension.name)
         os.makedirs(os.path.dirname(target), exist_ok=True)
         os.makedirs(self.build_temp, exist_ok=True)
-        command = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu"]
-        command += ["-shared", "-s", "-DMS_WIN64", *extension.extra_compile_args]
-        command += [f"-D{name}={value}" for name, value in extension.define_macros]
-        command += [f"-I{folder}" for folder in self.include_dirs + extension.include_dirs]
-        command += [f"-L{folder}" for folder in self.library_dirs if os.path.isdir(folder)]
-        command += [*extension.sources, "-lpython{}{}".format(*sys.version_info), "-o", target]
-        self.spawn([*command, f"-Wl,--out-implib,{self.build_temp}/{extension.name}.lib"])
+        stem = os.path.join(self.build_temp, extension.name)
+        zig = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu"]
+        flags = [f"-D{name}={value}" for name, value in extension.define_macros]
+        flags += [f"-I{folder}" for folder in self.include_dirs + extension.include_dirs]
+        flags += extension.extra_compile_args
+        self.spawn([*zig, *flags, "-c", *extension.sources, "-o", f"{stem}.obj"])
+        # Linking is a step of its own, or Zig would build its runtime for each instruction set.
+        flags = [f"-L{folder}" for folder in self.library_dirs if os.path.isdir(folder)]
+        flags += ["-lpython{}{}".format(*sys.version_info), f"-Wl,--out-implib,{stem}.lib"]
+        self.spawn([*zig, "-O3", "-s", "-shared", f"{stem}.obj", *flags, "-o", target])
 
 
 extensions = [

@@ -18,7 +18,9 @@ _SLACK = 2  # caches and page faults; a wrong complexity would cost ten times
 def _with_rows(data: Interactions, users: np.ndarray, items: np.ndarray) -> Interactions:
     rng = np.random.default_rng(0)
     added = users, items, rng.choice(data.ratings, len(users)), rng.choice(data.times, len(users))
-    return Interactions(*map(np.append, (data.users, data.items, data.ratings, data.times), added))
+    return Interactions(
+        *map(np.append, (data.users, data.items, data.ratings, data.times), added, strict=True)
+    )
 
 
 def _one_huge_user(size: int) -> Case:

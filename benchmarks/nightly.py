@@ -149,7 +149,7 @@ def _updates(folder: Path, users: int, is_reference: bool) -> Iterator[Result]:
             updates.append(seconds)
         stores = (Neighbors.load(folder / name) for name in ("base", "rebuilt"))
         rows = (store.encoded.rows.whole().packed() for store in stores)
-        peers.require(all(map(np.array_equal, *rows)), "an update")
+        peers.require(all(map(np.array_equal, *rows, strict=True)), "an update")
         work = (
             f"Update {users:,} users, {share:.1%} changed"
             + ", the most active most often" * by_activity

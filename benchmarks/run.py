@@ -14,6 +14,7 @@ import report
 import scale
 import shapes
 import strings
+import threads
 from timing import Result
 
 PARTS = (
@@ -54,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", help="time the main jobs on this ratings file instead")
     parser.add_argument("--quick", action="store_true", help="smaller inputs: about a minute")
-    parser.add_argument("--only", nargs="+", choices=[*PARTS, "largest"], default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=[*PARTS, "threads", "largest"], default=PARTS)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--seed", type=int, default=1, help="of the sweep of shapes")
     parser.add_argument("--out", type=Path, default=Path("results"), help="folder for the reports")
@@ -73,6 +74,7 @@ def main() -> None:
         "nightly": nightly.run(options.quick),
         "dense": nightly.dense(options.quick),
         "appending": nightly.appending(options.quick),
+        "threads": threads.run(options.quick, options.threads),
         "largest": nightly.largest(options.quick),
         "hard": hard.run(options.quick),
     }

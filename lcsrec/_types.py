@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Sparse: TypeAlias = "csr_array[np.float64]"
+type Sparse = csr_array[np.float64]
 Array = NDArray[Any]
-Arrow: TypeAlias = Any
+type Arrow = Any
 """A pyarrow array. Its type is known only from the data."""
 Codes = NDArray[np.int32]
 Integers = NDArray[np.int64]

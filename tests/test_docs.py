@@ -1,6 +1,7 @@
 """The manual's examples run, and its links and its API page hold."""
 
 import doctest
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -73,3 +74,13 @@ def test_every_public_name_has_an_example():
     public = [getattr(module, name) for module in MODULES for name in module.__all__]
     lacking = [one.__name__ for one in public if callable(one) and ">>>" not in (one.__doc__ or "")]
     assert not lacking
+
+
+def test_signatures_can_be_inspected():
+    public = [getattr(module, name) for module in MODULES for name in module.__all__]
+    classes = [one for one in public if inspect.isclass(one)]
+    members = [member for one in classes for _, member in inspect.getmembers(one)]
+    functions = list(filter(inspect.isfunction, public + members))
+    assert lcsrec.evaluation.Results.plot_k in functions
+    for function in functions:
+        inspect.signature(function)  # it evaluates the annotations

@@ -8,14 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from lcsrec._types import FilePath
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-Result = TypeVar("Result")
 
 _PAUSES = 0, 0.01, 0.03, 0.1, 0.3, 0.6  # seconds
 _MARK, _LOCK, _SOFT_LOCK = _OUR_FILES = "lcsrec.work", "lcsrec.lock", "lcsrec.pid"
@@ -91,7 +90,7 @@ def flush(path: Path) -> None:
         os.close(descriptor)
 
 
-def patiently(action: Callable[[], Result]) -> Result:
+def patiently[Result](action: Callable[[], Result]) -> Result:
     """Windows refuses a file that is in use, often just for a moment: by a reader or a scanner."""
     for pause in _PAUSES:
         with suppress(PermissionError):
@@ -125,7 +124,7 @@ def _acquire(folder: Path, target: Path) -> "BaseFileLock":
     if names and names.isdisjoint(_OUR_FILES):
         raise FileExistsError(f"cannot write {target}: {folder} is in the way")
     folder.mkdir(exist_ok=True)
-    lock: BaseFileLock
+    lock: "BaseFileLock"
     try:
         try:
             lock = FileLock(folder / _LOCK, timeout=_PATIENCE).acquire().lock

@@ -36,7 +36,8 @@ def as_integers(values: Floats, terms: int) -> Array:
     levels, codes = encode_levels(values)
     ratios = [Decimal(repr(level)).as_integer_ratio() for level in levels.tolist()]
     scale = 10 ** max(denominator.bit_length() for _, denominator in ratios)
-    return np.array([top * (scale // bottom) for top, bottom in ratios], object)[codes]
+    scaled_levels: Array = np.array([top * (scale // bottom) for top, bottom in ratios], object)
+    return scaled_levels[codes]
 
 
 def levels_within(levels: Floats, centres: Floats, delta: float) -> tuple[Integers, Integers]:

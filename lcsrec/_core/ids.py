@@ -44,7 +44,7 @@ def number_ids(values: Any, role: str) -> tuple[Array, Codes]:
         text = next(id_ for id_ in distinct if isinstance(id_, str))
         number = next(id_ for id_ in distinct if not isinstance(id_, str))
         raise InputTypeError(f"{role} ids mix integers and text, such as {number!r} and {text!r}")
-    if all(map(operator.lt, distinct, distinct[1:])):
+    if all(map(operator.lt, distinct[:-1], distinct[1:], strict=True)):
         return np.fromiter(distinct, object, len(distinct)), values.codes
     ascending = sorted(dict.fromkeys(distinct))
     ids = np.fromiter(ascending, object, len(ascending))

@@ -1,7 +1,5 @@
 """Small pieces of arithmetic that several layers need."""
 
-from typing import cast
-
 import numpy as np
 
 from lcsrec._core.progress import counted
@@ -13,7 +11,7 @@ PANEL = 512  # rows of a matrix that are inverted at a time
 def ordered_bits(values: Array) -> Integers:
     """Integers that order as these floats do. Applied to their own float view, it undoes itself."""
     bits = np.ascontiguousarray(values, np.float64).view(np.int64)
-    return cast(Integers, bits ^ ((bits >> 63) & np.iinfo(np.int64).max))
+    return bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
 
 
 def sort_keys(column: Array) -> Integers:

@@ -7,15 +7,13 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import cache, partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 
 from lcsrec._core.checks import whole_number
 from lcsrec._core.errors import InputError
 from lcsrec._types import Floats
-
-Result = TypeVar("Result")
 
 THREAD_COST = 1e6  # measured: less than this does not repay starting a thread
 # joblib polls its threads every 10 ms, which would show in a job that takes less than this.
@@ -36,7 +34,7 @@ class Block(NamedTuple):
     def rows(self) -> slice:
         return slice(self.first, self.stop)
 
-    def shifted(self, rows: int) -> "Block":
+    def shifted(self, rows: int) -> Block:
         return Block(self.first + rows, self.stop + rows, self.cost)
 
 
@@ -87,13 +85,13 @@ def check_interrupt() -> None:
         raise _Cancelled
 
 
-def on_new_thread(call: Callable[[], Result]) -> Result:
+def on_new_thread[Result](call: Callable[[], Result]) -> Result:
     """For libraries that use OpenMP, which deadlocks on a thread that used it before a fork."""
     [result] = _on_threads([call], 1, is_long=False)
     return result
 
 
-def call_all(calls: Sequence[Callable[[], Result]], threads: int) -> list[Result]:
+def call_all[Result](calls: Sequence[Callable[[], Result]], threads: int) -> list[Result]:
     """The results of a few short calls, in order."""
     if min(threads, len(calls)) < 2:
         return [call() for call in calls]
@@ -107,9 +105,15 @@ class Workers:
     """
 
     def __init__(
-        self, n_jobs: int | None, cost: float, progress: bool = False, *, local: bool = False
+        self,
+        n_jobs: int | None,
+        cost: SupportsFloat,
+        progress: bool = False,
+        *,
+        local: bool = False,
     ) -> None:
         check_n_jobs(n_jobs)
+        cost = float(cost)
         self.count, self.share_memory = 1, True
         self._cost, self._progress = cost, progress
         if n_jobs == 1 or cost < 2 * THREAD_COST:
@@ -134,9 +138,9 @@ class Workers:
         """Whether `map` would only call the task."""
         return self.count == 1 and self.share_memory and not self._progress
 
-    def map(
+    def map[Result](
         self, task: Callable[[Block], Result], blocks: Sequence[Block]
-    ) -> Generator[tuple[Block, Result], None, None]:
+    ) -> Generator[tuple[Block, Result]]:
         """Each block with its result, in order. For other processes, `task` is pickled once."""
         if not self.share_memory:
             from lcsrec._core.processes import in_processes
@@ -181,7 +185,7 @@ class _Gate:
         self._turns, self._changed = room, threading.Condition()
         self.is_closed = False
 
-    def run(self, turn: int, call: Callable[[], Result]) -> Result:
+    def run[Result](self, turn: int, call: Callable[[], Result]) -> Result:
         with self._changed:
             self._changed.wait_for(lambda: turn < self._turns or self.is_closed)
         _current.gate = self
@@ -194,9 +198,9 @@ class _Gate:
             self._changed.notify_all()
 
 
-def _on_threads(
+def _on_threads[Result](
     calls: Sequence[Callable[[], Result]], count: int, is_long: bool
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     from concurrent.futures import ThreadPoolExecutor
 
     # No thread outlives the call, so a forked child cannot inherit a pool without its threads.
@@ -227,7 +231,7 @@ def _cores() -> int:
     return int(joblib.cpu_count())
 
 
-def _with_bar(blocks: Sequence[Block]) -> Generator[Block, None, None]:
+def _with_bar(blocks: Sequence[Block]) -> Generator[Block]:
     from tqdm import tqdm
 
     total = sum(block.cost for block in blocks)

@@ -5,7 +5,7 @@ import pickle
 import secrets
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import joblib
@@ -14,18 +14,15 @@ import numpy as np
 from lcsrec._core.errors import MissingExtra
 from lcsrec._types import Array
 
-Argument = TypeVar("Argument")
-Result = TypeVar("Result")
-
 _MOST_LOSSES = 3  # of workers, with no block finished in between
 _ROUND = 4  # blocks for each worker, on a backend that returns all its results at once
 
 _unpacked: dict[str, Callable[[Any], Any]] = {}  # in a worker: the latest task
 
 
-def in_processes(
+def in_processes[Argument, Result](
     task: Callable[[Argument], Result], blocks: Sequence[Argument], count: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """The task's result for each block, in order. Blocks that a dying worker held run again."""
     # The task travels as one array, which every backend sends to a worker only once.
     packed = secrets.token_hex(8), np.frombuffer(cloudpickle.dumps(task), np.uint8)
@@ -39,7 +36,7 @@ def in_processes(
             raise MissingExtra(
                 f"a worker cannot run the job ({error}); install lcsrec there"
             ) from None
-        except (CancelledError, BrokenExecutor):
+        except CancelledError, BrokenExecutor:
             losses += 1
             if losses == _MOST_LOSSES:
                 raise OSError("the workers keep dying; they may be short of memory") from None

@@ -3,14 +3,11 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-Step = TypeVar("Step")
 
 _TICK = 1.0  # seconds
 
 
-def counted(
+def counted[Step](
     steps: Iterable[Step], doing: str, progress: bool, total: int | None = None
 ) -> Iterable[Step]:
     """The steps, with a bar that counts them."""

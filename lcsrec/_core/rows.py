@@ -33,25 +33,25 @@ class SparseRows(NamedTuple):
     values: Floats
 
     @classmethod
-    def from_offsets(cls, offsets: Array, columns: Array, values: Array) -> "SparseRows":
+    def from_offsets(cls, offsets: Array, columns: Array, values: Array) -> SparseRows:
         """From rows that lie end to end, as in SciPy's `indptr`, `indices` and `data`."""
         offsets = np.ascontiguousarray(offsets, np.int64)
         columns = np.ascontiguousarray(columns, np.int32)
         return cls(offsets[:-1], offsets[1:], columns, np.ascontiguousarray(values, np.float64))
 
     @classmethod
-    def from_padded(cls, columns: Codes, values: Floats, sizes: Array) -> "SparseRows":
+    def from_padded(cls, columns: Codes, values: Floats, sizes: Array) -> SparseRows:
         """From the first sizes[i] entries of each row i of two matrices."""
         starts = np.arange(len(sizes), dtype=np.int64) * columns.shape[1]
         return cls(starts, starts + sizes, columns.reshape(-1), values.reshape(-1))
 
     @classmethod
-    def singles(cls, columns: Array, value: float = 0) -> "SparseRows":
+    def singles(cls, columns: Array, value: float = 0) -> SparseRows:
         """One entry in each row."""
         return cls.from_offsets(np.arange(len(columns) + 1), columns, np.full(len(columns), value))
 
     @classmethod
-    def empty(cls, height: int) -> "SparseRows":
+    def empty(cls, height: int) -> SparseRows:
         return cls.from_offsets(np.zeros(height + 1), np.empty(0), np.empty(0))
 
     @property
@@ -62,23 +62,23 @@ class SparseRows(NamedTuple):
     def sizes(self) -> Integers:
         return self.stops - self.starts
 
-    def whole(self) -> "SparseRows":
+    def whole(self) -> SparseRows:
         return self
 
-    def select(self, rows: Array | slice) -> "SparseRows":
+    def select(self, rows: Array | slice) -> SparseRows:
         return SparseRows(self.starts[rows], self.stops[rows], self.columns, self.values)
 
-    def head(self, size: int) -> "SparseRows":
+    def head(self, size: int) -> SparseRows:
         stops = np.minimum(self.stops, self.starts + size)
         return SparseRows(self.starts, stops, self.columns, self.values)
 
-    def power(self, exponent: float) -> "SparseRows":
+    def power(self, exponent: float) -> SparseRows:
         if exponent == 1:
             return self
         offsets, columns, values = self.packed()
         return SparseRows.from_offsets(offsets, columns, values**exponent)
 
-    def renumber(self, new_columns: Codes) -> "SparseRows":
+    def renumber(self, new_columns: Codes) -> SparseRows:
         """Column c becomes new_columns[c], or is dropped if that is -1."""
         offsets, columns, values = self.packed()
         rows = SparseRows.from_offsets(offsets, new_columns[columns], values)
@@ -92,23 +92,23 @@ class SparseRows(NamedTuple):
             return Packed(offsets, self.columns[span], self.values[span])
         return Packed(offsets, *_rows.pack_rows(self, offsets))
 
-    def compact(self) -> "SparseRows":
+    def compact(self) -> SparseRows:
         """The same rows, without the entries that lie between them."""
         return SparseRows.from_offsets(*self.packed())
 
-    def where(self, kept: Array) -> "SparseRows":
+    def where(self, kept: Array) -> SparseRows:
         """Only the entries that `kept`, which lines up with `columns`, marks."""
         places = np.flatnonzero(kept)
         starts, stops = np.searchsorted(places, self.starts), np.searchsorted(places, self.stops)
         return SparseRows(starts, stops, self.columns[places], self.values[places])
 
-    def scatter(self, positions: Array, height: int) -> "SparseRows":
+    def scatter(self, positions: Array, height: int) -> SparseRows:
         """These rows at `positions` among otherwise empty ones."""
         starts, stops = np.zeros((2, height), np.int64)
         starts[positions], stops[positions] = self.starts, self.stops
         return SparseRows(starts, stops, self.columns, self.values)
 
-    def hstack(self, other: "SparseRows") -> "SparseRows":
+    def hstack(self, other: SparseRows) -> SparseRows:
         """Each row followed by the same row of `other`."""
         in_turns = np.arange(2 * self.height).reshape(2, -1).T.reshape(-1)
         offsets, columns, values = vstack([self, other]).select(in_turns).packed()

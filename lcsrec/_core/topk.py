@@ -42,7 +42,7 @@ class TopLists(NamedTuple):
     sizes: Codes
     scored: Codes
 
-    def put(self, rows: slice, parts: "TopLists") -> None:
+    def put(self, rows: slice, parts: TopLists) -> None:
         self.columns[rows], self.scores[rows], self.sizes[rows], self.scored[rows] = parts
 
     def rows(self, cut: int = 0) -> SparseRows:
@@ -89,7 +89,7 @@ class TopN(NamedTuple):
             self._scorer(excluded, lists).rank_sums(*sums, np.array(cuts, np.int64))
         return lists
 
-    def _scorer(self, excluded: SparseRows, lists: TopLists) -> "simd.ItemScorer":
+    def _scorer(self, excluded: SparseRows, lists: TopLists) -> simd.ItemScorer:
         allowed = None if self.allowed is None else self.allowed.view(np.uint8)
         seen = excluded.starts, excluded.stops, excluded.columns
         return simd.ItemScorer(self.width, seen, allowed, self.fillers, lists, check_interrupt)

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import compress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,6 @@ from xxhash import xxh3_64_intdigest, xxh3_128
 from lcsrec._core.errors import InputError, UnknownId
 from lcsrec._core.ids import number_ids
 from lcsrec._types import Array, Codes, Id, LazyArray
-
-Value = TypeVar("Value")
 
 _INTEGER_TEXT = re.compile(r"\s*([+-]?[0-9]{1,20})(\.0*)?\s*")
 _SEARCH_COST = 32  # finding one text id by bisection takes as long as hashing this many
@@ -58,7 +56,7 @@ class Vocabulary:
         """The ids at some positions."""
         return self._ids[positions]
 
-    def only(self, positions: Array) -> "Vocabulary":
+    def only(self, positions: Array) -> Vocabulary:
         """The vocabulary of the ids at some ascending positions."""
         return Vocabulary(self.take(positions), self.role)
 
@@ -80,7 +78,7 @@ class Vocabulary:
 
     def find(self, id_: object) -> int | None:
         """The position of an id, or None."""
-        is_whole = isinstance(id_, float | np.floating) and id_.is_integer()
+        is_whole = isinstance(id_, float | np.floating) and float(id_).is_integer()
         if not self.is_text and (is_whole or isinstance(id_, np.integer)):
             id_ = int(cast(float, id_))
         if isinstance(id_, bool) or not isinstance(id_, str if self.is_text else int):
@@ -105,12 +103,12 @@ class Vocabulary:
             raise self._unknown(wanted[int(codes[positions.argmin()])])
         return positions
 
-    def check_kind(self, other: "Vocabulary") -> None:
+    def check_kind(self, other: Vocabulary) -> None:
         """Refuse text in place of integers, and the reverse."""
         if len(other) and len(self) and other.is_text != self.is_text:
             raise self._unknown(other[0])
 
-    def subset(self, ids: Iterable[Id] | None) -> tuple["Vocabulary", Codes]:
+    def subset(self, ids: Iterable[Id] | None) -> tuple[Vocabulary, Codes]:
         """The vocabulary of some of these ids, or of all for None, and their positions here."""
         if ids is None:
             return self, np.arange(len(self), dtype=np.int32)
@@ -122,14 +120,14 @@ class Vocabulary:
         number = None if self.is_text else integer_in(text)
         return text if number is None else number
 
-    def rekeyed(self, values: Mapping[Id, Value]) -> dict[Id, Value]:
+    def rekeyed[Value](self, values: Mapping[Id, Value]) -> dict[Id, Value]:
         """A mapping from another source, under the ids here that its keys match."""
         keys, codes = encode_ids(list(values), self.role)
         places = self.match(keys)[codes]
         known = compress(values.values(), places >= 0)
         return dict(zip(self.take(places[places >= 0]).tolist(), known, strict=True))
 
-    def match(self, other: "Vocabulary") -> Codes:
+    def match(self, other: Vocabulary) -> Codes:
         """The position here of each id of `other`, or -1.
 
         Two sources may disagree on whether ids are numbers, so 7 matches "7" and "007".

@@ -111,7 +111,7 @@ def read_listing(store: Path) -> Listing:
     store.stat()
     try:
         document = json.loads(patiently((store / MANIFEST).read_bytes))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise StoreError(f"{store} is not a store: it holds no {MANIFEST}") from None
     except ValueError:
         raise damaged(store, f"{MANIFEST} is not JSON") from None

@@ -154,7 +154,7 @@ class MappedText:
     def __array__(self, dtype: None = None, copy: None = None) -> Array:
         if self._whole is None:
             text, offsets = np.asarray(self._text).tobytes(), np.asarray(self._offsets).tolist()
-            pieces = map(text.__getitem__, map(slice, offsets, offsets[1:]))
+            pieces = map(text.__getitem__, map(slice, offsets, offsets[1:], strict=False))
             self._whole = np.fromiter(map(_decoded, pieces), object, len(self))
         return self._whole
 

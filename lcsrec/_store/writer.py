@@ -157,7 +157,7 @@ class StoreWriter:
     def _resume(self) -> bool:
         try:
             progress, digest = json.loads(self._journal.read_bytes())
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return False
         if self._key is None or digest != digest_of([self._key, progress]):
             return False

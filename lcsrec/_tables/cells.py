@@ -33,7 +33,7 @@ class Cells(NamedTuple):
         assert self.codes is not None
         return Coded(values, self.codes)
 
-    def only(self, rows: Array) -> "Cells":
+    def only(self, rows: Array) -> Cells:
         def where(row: int) -> str:
             return self.where(int(rows[row]))
 

@@ -39,7 +39,7 @@ class Opener:
         self.other_sheets = 0
         self._options, self._threads = options, threads
 
-    def parts(self, source: Any) -> Generator[Part, None, None]:
+    def parts(self, source: Any) -> Generator[Part]:
         if isinstance(source, list | tuple):
             for one in source:
                 yield from self.parts(one)

@@ -106,7 +106,10 @@ class Table:
             check_count(self.size, "there are {} rows")
             adders = [self._gatherers[role].add for role in filter(roles.get, roles)]
             chunks = zip(*(batch.columns for batch in batches), strict=True)
-            call_all(list(map(partial, adders, chunks)), min(self._threads, self.size // 10_000))
+            call_all(
+                list(map(partial, adders, chunks, strict=True)),
+                min(self._threads, self.size // 10_000),
+            )
 
     def _prepare(self, task: Task, names: list[str], roles: Roles) -> Batch:
         """One plain column for each role that has any."""
@@ -182,5 +185,5 @@ def _flagged(columns: list[Arrow], names: list[str]) -> Arrow:
     flags = np.array([column.cast(pa.float64()) for column in columns]).T
     if not np.isin(flags, (0, 1)).all():
         raise InputError("and the other feature columns must hold only 0 and 1")
-    offsets = np.append(0, np.cumsum(flags.sum(axis=1))).astype(int)
+    offsets = np.append([0], np.cumsum(flags.sum(axis=1))).astype(int)
     return pa.ListArray.from_arrays(offsets.tolist(), pa.array(names).take(flags.nonzero()[1]))

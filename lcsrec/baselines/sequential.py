@@ -62,7 +62,7 @@ class SequentialRules(SparseBaseline):
         require_times(data, "SequentialRules")
         events, shape = Events.of(data), (len(data.item_vocabulary),) * 2
         places, rules = ranks(events.offsets), csr_array(shape, dtype=np.float64)
-        for step in range(1, min(self.steps, places.max(initial=0)) + 1):
+        for step in range(1, min(self.steps, int(places.max(initial=0))) + 1):
             later = np.flatnonzero(places >= step)
             pairs = events.items[later - step], events.items[later]
             rules = rules + csr_array((np.full(len(later), 1 / step), pairs), shape)

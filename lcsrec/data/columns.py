@@ -53,12 +53,12 @@ class Columns:
         names = filter(self.__contains__, BY_ROW)
         return {name: self[name] if rows is None else self.arrays[name][rows] for name in names}
 
-    def changed(self, **arrays: LazyArray | None) -> "Columns":
+    def changed(self, **arrays: LazyArray | None) -> Columns:
         """With these arrays, or without those given as None."""
         merged = self.arrays | arrays
         return replace(self, arrays={name: a for name, a in merged.items() if a is not None})
 
-    def subset(self, rows: Array, offsets: Integers) -> "Columns":
+    def subset(self, rows: Array, offsets: Integers) -> Columns:
         """Some ascending rows, with only the rating levels that they use."""
         arrays = self.by_row(rows)
         if "rating_codes" in arrays:
@@ -108,19 +108,19 @@ class Columns:
             values = np.ones(len(items))
         return SparseRows.from_offsets(offsets, items, values)
 
-    def rate_counts(self, counts: Array, tested: Array) -> "Columns":
+    def rate_counts(self, counts: Array, tested: Array) -> Columns:
         """With ratings from 1 to 5: the fifth of its user's training items that each pair is in.
 
         A `tested` row is rated as if it alone joined them, so that it changes no other rating.
         """
         # An entry is the rows of one pair on one side of the split.
         keys, entry_of_row = _arrays.factorize(2 * owners(self.pair_offsets).astype(int) + tested)
-        offsets = np.append(0, np.maximum.accumulate(entry_of_row) + 1)[self["offsets"]]
+        offsets = np.append([0], np.maximum.accumulate(entry_of_row) + 1)[self["offsets"]]
         users = owners(offsets)
         is_training = keys % 2 == 0
         is_training |= np.bincount(users, is_training)[users] == 0  # a user who is only tested
         order = _arrays.sort_segments(offsets, sort_keys(np.bincount(entry_of_row, counts)))
-        before = np.append(0, np.cumsum(is_training[order]))
+        before = np.append([0], np.cumsum(is_training[order]))
         below, sizes = before[:-1] - before[offsets[users]], np.diff(before[offsets])[users]
         fifths = np.empty(len(keys))
         fifths[order] = 5 * below // np.where(is_training[order], sizes, sizes + 1) + 1

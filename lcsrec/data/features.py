@@ -53,7 +53,7 @@ class ItemFeatures:
     @classmethod
     def from_frame(
         cls, frame: Any, *, item: Column = None, feature: Column = None, **options: Any
-    ) -> "ItemFeatures":
+    ) -> ItemFeatures:
         """From a pandas, Polars or Arrow frame, with the options of `read_features`."""
         n_jobs = options.pop("n_jobs", -1)
         return features_from(frame, {"item": item, "feature": feature}, Options(**options), n_jobs)
@@ -61,7 +61,7 @@ class ItemFeatures:
     @classmethod
     def from_sparse(
         cls, matrix: Any, *, item_ids: ArrayLike | None = None, feature_ids: ArrayLike | None = None
-    ) -> "ItemFeatures":
+    ) -> ItemFeatures:
         """From the non-zero entries of a SciPy sparse matrix of items by features."""
         return cls.from_codes(
             *sparse_entries(matrix, item_ids, feature_ids, "item", "feature", None)[0]
@@ -74,7 +74,7 @@ class ItemFeatures:
         items: Codes,
         feature_vocabulary: Vocabulary,
         features: Codes,
-    ) -> "ItemFeatures":
+    ) -> ItemFeatures:
         """From positions in given vocabularies."""
         made = cls.__new__(cls)
         made._fill(item_vocabulary, items, feature_vocabulary, features)
@@ -83,7 +83,7 @@ class ItemFeatures:
     @classmethod
     def from_function(
         cls, extend: Callable[[Any], Iterable[Id]], items: Vocabulary
-    ) -> "ItemFeatures":
+    ) -> ItemFeatures:
         """From a function that gives the features of an item."""
         lists = []
         for item in items.array.tolist():

@@ -113,7 +113,7 @@ class Interactions:
         time_unit: str | None = None,
         n_jobs: int | None = -1,
         **options: Any,
-    ) -> "Interactions":
+    ) -> Interactions:
         """From a pandas, Polars or Arrow frame, with the options of `read_interactions`."""
         names = {"user": user, "item": item, "rating": rating, "count": count, "time": time}
         return interactions_from(frame, names, Options(**options), time_unit, n_jobs)
@@ -126,7 +126,7 @@ class Interactions:
         user_ids: ArrayLike | None = None,
         item_ids: ArrayLike | None = None,
         values: Literal["ratings", "counts"] | None = "ratings",
-    ) -> "Interactions":
+    ) -> Interactions:
         """From a SciPy sparse matrix of users by items. Empty rows and columns keep their ids.
 
         Ids default to positions. A stored zero is an interaction only when it is a rating.
@@ -139,7 +139,7 @@ class Interactions:
         return assemble(users, items, _sorted(given, len(users)))
 
     @classmethod
-    def concat(cls, parts: Iterable["Interactions"], *, n_jobs: int | None = -1) -> "Interactions":
+    def concat(cls, parts: Iterable[Interactions], *, n_jobs: int | None = -1) -> Interactions:
         """The rows of all the parts, as if they had been read from one table in this order.
 
         Examples
@@ -193,17 +193,17 @@ class Interactions:
     def counts(self) -> Floats | None:
         return self.columns.get("counts")
 
-    def take(self, rows: ArrayLike) -> "Interactions":
+    def take(self, rows: ArrayLike) -> Interactions:
         """The rows that a mask or an array of positions picks, with only the ids they use."""
         picked = np.asarray(rows)
         return self._only(np.sort(np.arange(len(self))[picked if picked.size else []]))
 
-    def history(self, user: Id) -> "Interactions":
+    def history(self, user: Id) -> Interactions:
         """The rows of one user."""
         position = self.user_vocabulary.position(user)
         return self._only(np.arange(self.offsets[position], self.offsets[position + 1]))
 
-    def transposed(self) -> "Interactions":
+    def transposed(self) -> Interactions:
         """Items in the place of users, so that a similarity compares items."""
         by_row = self.columns.by_row() | {
             "users": self.item_codes,
@@ -214,7 +214,7 @@ class Interactions:
         columns = self.columns.changed(**kept).changed(rated_counts=None)
         return assemble(self.item_vocabulary, self.user_vocabulary, columns)
 
-    def counts_to_ratings(self, *, fixed: bool = False) -> "Interactions":
+    def counts_to_ratings(self, *, fixed: bool = False) -> Interactions:
         """Ratings from 1 to 5 in place of counts: the fifth of the user's items that each is in.
 
         A split rates the counts again from its training side alone. With `fixed` it takes the
@@ -323,20 +323,20 @@ class Interactions:
         ids = *self.user_vocabulary.encoded, *self.item_vocabulary.encoded
         return fingerprint_of(*ids, *map(self.columns.get, names))
 
-    def of_users(self, positions: Array) -> "Interactions":
+    def of_users(self, positions: Array) -> Interactions:
         """The users at these ascending positions, over the same items."""
         offsets, rows = _arrays.concat_ranges(self.offsets[positions], self.offsets[positions + 1])
         users, columns = self.user_vocabulary.only(positions), self.columns.subset(rows, offsets)
         return assemble(users, self.item_vocabulary, columns, self.source)
 
-    def _only(self, rows: Integers) -> "Interactions":
+    def _only(self, rows: Integers) -> Interactions:
         # Only the users from the first row's to the last's matter: for a history, just one.
         first, last = self.offsets.searchsorted(rows[[0, -1]], "right") - 1 if len(rows) else (0, 0)
         offsets = offsets_of_kept(self.offsets[first : last + 2], rows)
         used = np.flatnonzero(np.diff(offsets))
         users, columns = (
             first + used,
-            self.columns.subset(rows, np.append(offsets[used], len(rows))),
+            self.columns.subset(rows, np.append(offsets[used], [len(rows)])),
         )
         items, item_codes = _arrays.factorize(columns["item_codes"].astype(np.int64))
         vocabularies = self.user_vocabulary.only(users), self.item_vocabulary.only(items)

@@ -80,6 +80,6 @@ def _sort_repeats(offsets: Array, items: Codes, order: Codes, ties: list[Array])
     starts = run_starts(items, offsets - offsets[0])
     if not starts.all():
         rows = np.flatnonzero(~(starts[:-1] & starts[1:]))
-        pairs = np.append(np.flatnonzero(starts[rows]), len(rows))
+        pairs = np.append(np.flatnonzero(starts[rows]), [len(rows)])
         for column in ties:
             order[rows] = order[rows][_arrays.sort_segments(pairs, sort_keys(column[order[rows]]))]

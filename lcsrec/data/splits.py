@@ -133,7 +133,7 @@ def last_basket(data: Interactions) -> Split:
     return split_rows(data, (keys == last) & (first < last))
 
 
-def _generator(seed: int) -> "np.random.Generator":
+def _generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(whole_number("seed", seed))
 
 

@@ -73,7 +73,8 @@ def _packed_dates(numbers: Array) -> Array:
         days = [datetime.date.fromisoformat(str(number)) for number in distinct]
     except ValueError:
         return numbers
-    return np.array(days, "M8[us]")[codes]
+    dates: Array = np.array(days, "M8[us]")
+    return dates[codes]
 
 
 def _refuse_missing(column: Array, name: str) -> None:

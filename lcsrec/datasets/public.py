@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from lcsrec._core.errors import InputError
 from lcsrec._core.rows import owners
@@ -14,8 +14,6 @@ from lcsrec._types import FilePath, Id
 from lcsrec.data.features import ItemFeatures
 from lcsrec.data.interactions import Interactions
 from lcsrec.data.readers import read_features, read_interactions, read_titles
-
-Read = TypeVar("Read")
 
 _HETREC = "https://grouplens.org/datasets/hetrec-2011/"
 _MOVIELENS = "https://grouplens.org/datasets/movielens/"
@@ -182,12 +180,12 @@ class _Files:
         self.paths = [path for path in self.paths if path.parent == folders[0]]
         return next(name for name in names if folders[0] / name in self.paths)
 
-    def read(self, name: str, read: Callable[..., Read], **options: Any) -> Read:
+    def read[Read](self, name: str, read: Callable[..., Read], **options: Any) -> Read:
         path = next(path for path in self.paths if path.name == name)
         file = zipfile.Path(self._archive, path.as_posix()) if self._archive else path
         return read(file, n_jobs=self._n_jobs, **options)
 
-    def optional(self, name: str, read: Callable[..., Read], **options: Any) -> Read | None:
+    def optional[Read](self, name: str, read: Callable[..., Read], **options: Any) -> Read | None:
         is_there = any(path.name == name for path in self.paths)
         return self.read(name, read, **options) if is_there else None
 

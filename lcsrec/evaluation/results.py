@@ -54,7 +54,7 @@ class Results:
         self.rows = [{name: row.get(name) for name in self.columns} for row in listed]
 
     @classmethod
-    def of(cls, reports: Mapping[str, Report]) -> "Results":
+    def of(cls, reports: Mapping[str, Report]) -> Results:
         """A row for each named report."""
         cutoffs = {cutoff for report in reports.values() for cutoff in report.cutoffs}
         rows = ({"model": name, **report} for name, report in reports.items())
@@ -79,19 +79,19 @@ class Results:
             else f"<Results: {len(self):,} rows of {', '.join(self.columns)}>"
         )
 
-    def where(self, **values: Any) -> "Results":
+    def where(self, **values: Any) -> Results:
         """The rows with these values, or with one of a list of them."""
         kept = np.ones(len(self), bool)
         for name, value in values.items():
             kept &= [cell in (value if isinstance(value, list) else [value]) for cell in self[name]]
         return self._derived(row for row, keep in zip(self.rows, kept, strict=True) if keep)
 
-    def without(self, *columns: str) -> "Results":
+    def without(self, *columns: str) -> Results:
         return self._derived(
             {name: row[name] for name in row if name not in columns} for row in self
         )
 
-    def mean(self) -> "Results":
+    def mean(self) -> Results:
         """The metrics of each setting, averaged over the splits."""
         if "split" not in self.columns:
             return self
@@ -193,7 +193,7 @@ class Results:
             found += [one for one in known if name in (one, one.split("@")[0])]
         return found
 
-    def _derived(self, rows: Iterable[Row]) -> "Results":
+    def _derived(self, rows: Iterable[Row]) -> Results:
         results = Results(rows, self.cutoff)
         results._reports = self._reports
         return results

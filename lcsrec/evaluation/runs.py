@@ -201,7 +201,9 @@ def _predictions(model: object, test_set: TestSet) -> Floats:
     if isinstance(model, UserKNN):
         predictions[known] = model.predict(user_ids, item_ids)
     elif hasattr(model, "predict"):
-        predictions[known] = list(map(model.predict, user_ids.tolist(), item_ids.tolist()))
+        predictions[known] = list(
+            map(model.predict, user_ids.tolist(), item_ids.tolist(), strict=True)
+        )
     return predictions
 
 

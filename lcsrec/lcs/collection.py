@@ -28,10 +28,10 @@ class Collection:
     tokens: list[Hashable] | None = None
     is_text: bool = False  # the integers are code points
 
-    def only(self, rows: Array) -> "Collection":
+    def only(self, rows: Array) -> Collection:
         return replace(self, sequences=self.sequences.only(rows))
 
-    def match_ranges(self, among: "Collection", delta: float) -> MatchRanges:
+    def match_ranges(self, among: Collection, delta: float) -> MatchRanges:
         """Which symbols of `among` each of these matches."""
         if self.tokens is not None or among.tokens is not None:
             _refuse_tolerance(delta)
@@ -40,7 +40,7 @@ class Collection:
             return partial(self._near_numbers, among, delta)
         return partial(_arrays.match_ranges, delta=whole_part(delta))
 
-    def as_queries(self, among: "Collection", delta: float) -> NewQueries:
+    def as_queries(self, among: Collection, delta: float) -> NewQueries:
         return NewQueries(self.sequences, self.match_ranges(among, delta))
 
     def as_integers(self, delta: float) -> tuple[Integers, int]:
@@ -52,9 +52,9 @@ class Collection:
             return alphabet[codes], whole_part(delta)
         # Write a number as q·δ + r. Two match if their q are equal, or differ by one while the
         # higher has no higher r. So q needs no gap above 2, and r only its rank.
-        exact = as_integers(np.append(self.levels[alphabet], delta), 1)
+        exact = as_integers(np.append(self.levels[alphabet], [delta]), 1)
         quotients, remainders = exact[:-1] // exact[-1], exact[:-1] % exact[-1]
-        steps = np.append(0, np.minimum(np.diff(quotients), 2).astype(np.int64).cumsum())
+        steps = np.append([0], np.minimum(np.diff(quotients), 2).astype(np.int64).cumsum())
         distinct, ranks = np.unique_inverse(remainders)
         return (steps * len(distinct) + ranks)[codes], len(distinct)
 
@@ -79,7 +79,7 @@ class Collection:
         tokens = self._tokens_of(self.sequences.alphabet)
         return dict(zip(tokens, range(len(tokens)), strict=True))
 
-    def _equal_tokens(self, among: "Collection", symbols: Integers) -> tuple[Integers, Integers]:
+    def _equal_tokens(self, among: Collection, symbols: Integers) -> tuple[Integers, Integers]:
         if among is self:
             return symbols, symbols
         find = among._places.get
@@ -87,7 +87,7 @@ class Collection:
         return among._bounds(places.clip(0), places + 1)
 
     def _near_numbers(
-        self, among: "Collection", delta: float, symbols: Integers
+        self, among: Collection, delta: float, symbols: Integers
     ) -> tuple[Integers, Integers]:
         return among._bounds(*levels_within(among._numbers, self._numbers_of(symbols), delta))
 

@@ -232,7 +232,7 @@ def _count(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tu
     costs += inputs.per_query(per_code)
     if not inputs.aligned:
         costs += _settling_bounds(inputs, k, rates)
-    return costs, setup + rates.column_build * inputs.reach[popular].sum()
+    return costs, setup + rates.column_build * float(inputs.reach[popular].sum())
 
 
 def _settling_bounds(inputs: KernelInput, k: int | None, rates: Rates) -> Floats:

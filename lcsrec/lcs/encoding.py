@@ -54,7 +54,7 @@ class EncodedSequences:
     def frequencies(self) -> Integers:
         return _arrays.tally(self.codes, len(self.alphabet))
 
-    def only(self, rows: Array) -> "EncodedSequences":
+    def only(self, rows: Array) -> EncodedSequences:
         offsets, places = _arrays.concat_ranges(self.offsets[rows], self.offsets[rows + 1])
         symbols = self.alphabet[self.codes[places]]
         return EncodedSequences(offsets, symbols, distinct=self.distinct, aligned=self.aligned)
@@ -128,7 +128,7 @@ class KernelInput:
     def matches(self) -> Floats:
         return self.per_query(self.reach)
 
-    def part(self, places: Array, rows: Array, height: int) -> "KernelInput":
+    def part(self, places: Array, rows: Array, height: int) -> KernelInput:
         """The queries at these ascending places, which give these rows of a result."""
         codes, starts, lengths, _ = self.queries
         return replace(

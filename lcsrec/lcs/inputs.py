@@ -123,11 +123,11 @@ def _from_list(sequences: list[Any], name: str, delta: float) -> Collection:
         )
         return _of_integers(offsets, symbols, delta, is_text)
     if not set(map(type, sequences)) <= {list, tuple, str}:
-        sequences = list(map(checked, sequences, range(len(sequences))))
+        sequences = list(map(checked, sequences, range(len(sequences)), strict=True))
     sizes = list(map(len, sequences))
     _check_sizes(sizes)
-    offsets = np.append(0, np.fromiter(sizes, np.int64, len(sizes)).cumsum())
-    if numbered := _objects.number_all_words(sequences, offsets[-1]):
+    offsets = np.append([0], np.fromiter(sizes, np.int64, len(sizes)).cumsum())
+    if numbered := _objects.number_all_words(sequences, int(offsets[-1])):
         words, codes = numbered
         return Collection(EncodedSequences(offsets, codes), tokens=words)
     filled = list(filter(len, sequences))
@@ -151,7 +151,7 @@ def _from_arrow(sequences: Any, name: str, delta: float) -> Collection:
     sizes = np.asarray(pc.list_value_length(column), np.int64)
     _check_sizes([int(sizes.max(initial=0))])
     check_count(len(flat), "there are {} symbols")
-    offsets = np.append(0, sizes.cumsum())
+    offsets = np.append([0], sizes.cumsum())
     if pa.types.is_dictionary(flat.type):
         flat = flat.cast(pa.dictionary(pa.int32(), _widened(flat.type.value_type)))
         flat = flat.cast(flat.type.value_type)

@@ -82,7 +82,7 @@ def _length(x: Any, y: Any, delta: int, kernel: str) -> int:
     return pair.length()
 
 
-def _feed(pair: "TwoRowPair | simd.LanesPair", text: Any, piece: int) -> None:
+def _feed(pair: TwoRowPair | simd.LanesPair, text: Any, piece: int) -> None:
     for start in range(0, len(text), piece):
         pair.feed(as_integers(text[start : start + piece]))
 

@@ -100,7 +100,7 @@ class KernelRun:
         rows = np.arange(block.stop - block.first)
         return self.of_queries(block.first + rows, rows, len(rows))
 
-    def _compute(self, sink: "simd.Sink", block: Block) -> None:
+    def _compute(self, sink: simd.Sink, block: Block) -> None:
         kernel = _KERNELS[self.kernel](self.inputs, self.index, self.mirror, check_interrupt)
         kernel.run(sink, block.first, block.stop)
 

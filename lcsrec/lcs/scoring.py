@@ -48,7 +48,7 @@ class Scoring:
         hint = "ask for the top k (neighbors, lcs_neighbors) or for fewer rows"
         return memory.zeros_that_fit(shape, dtype, hint)
 
-    def sink(self, result: Array | Best, first: int, stop: int) -> "simd.Sink":
+    def sink(self, result: Array | Best, first: int, stop: int) -> simd.Sink:
         """What puts the rows of the queries from first up to stop into the result."""
         if not isinstance(result, Best):
             return simd.MatrixSink(result, *self._formula)

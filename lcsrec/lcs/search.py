@@ -85,7 +85,7 @@ class SequenceIndex:
         saved.save(path, self._labels, self._collection, self._delta)
 
     @classmethod
-    def load(cls, path: FilePath, *, kernel: str = "auto") -> "SequenceIndex":
+    def load(cls, path: FilePath, *, kernel: str = "auto") -> SequenceIndex:
         index = cls([])
         index._adopt(*saved.load(path), kernel)
         return index

@@ -10,8 +10,8 @@ from lcsrec.metrics.hits import Hits
 
 def ndcg(hits: Hits) -> Floats:
     counts = hits.test_set.counts
-    longest = min(hits.cutoff, counts.max(initial=0))
-    ideal = np.append(0, np.cumsum(discounts(longest)))[counts.clip(max=longest)]
+    longest = min(hits.cutoff, int(counts.max(initial=0)))
+    ideal = np.append([0], np.cumsum(discounts(longest)))[counts.clip(max=longest)]
     return ratio((hits.is_hit * discounts(hits.pairs.shape[1])).sum(axis=1), ideal, np.nan)
 
 

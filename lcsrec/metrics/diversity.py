@@ -15,7 +15,7 @@ _ALPHA = 0.5
 
 def epc(hits: Hits) -> Floats:
     train = hits.test_set.train
-    shares = np.append(train.popularity, 0)[hits.items] / len(train.user_vocabulary)
+    shares = np.append(train.popularity, [0])[hits.items] / len(train.user_vocabulary)
     return 1 - ratio(shares.sum(axis=1), hits.sizes, np.nan)
 
 
@@ -55,7 +55,7 @@ def alpha_ndcg(hits: Hits) -> Floats:
         best = np.flatnonzero(is_best & (gains > 0))
         return best[np.diff(users[best], prepend=-1) > 0]  # each user's first
 
-    ideal = _alpha_dcg(test_set, min(hits.cutoff, test_set.counts.max()), greedily)
+    ideal = _alpha_dcg(test_set, min(hits.cutoff, int(test_set.counts.max())), greedily)
     return of_tested(hits, ratio(_alpha_dcg(test_set, hits.pairs.shape[1], as_listed), ideal))
 
 

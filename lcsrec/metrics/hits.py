@@ -50,11 +50,11 @@ class TestSet:
             self.in_training[:] = -1
         # One number for each relevant pair, ascending, to look listed items up in.
         self._width = len(test.item_vocabulary) + 1
-        self._keys = np.append(owners(self.offsets) * np.int64(self._width) + self.items, 2**62)
+        self._keys = np.append(owners(self.offsets) * np.int64(self._width) + self.items, [2**62])
 
     def mark_hits(
         self, items: Array, sizes: Array, scored: Array, as_test_items: Array | None = None
-    ) -> "Hits":
+    ) -> Hits:
         """From padded lists of training items, one for each test user."""
         items = np.where(np.arange(items.shape[1]) < sizes[:, None], items, -1)
         tested = self._as_test_item[items] if as_test_items is None else as_test_items
@@ -66,7 +66,7 @@ class TestSet:
     def find_pairs(self, users: Array, items: Array) -> Array:
         """The place of each test user and test item among the relevant pairs, or -1."""
         keys = users * np.int64(self._width) + items
-        places = np.searchsorted(self._keys, keys)
+        places: Array = np.searchsorted(self._keys, keys)
         return np.where(self._keys[places] == keys, places, -1)
 
     @cached_property
@@ -145,7 +145,7 @@ class Hits(NamedTuple):
     def is_hit(self) -> Array:
         return self.pairs >= 0
 
-    def at(self, cutoff: int) -> "Hits":
+    def at(self, cutoff: int) -> Hits:
         items, pairs = self.items[:, :cutoff], self.pairs[:, :cutoff]
         sizes, scored = np.minimum(self.sizes, cutoff), np.minimum(self.scored, cutoff)
         return Hits(self.test_set, items, pairs, sizes, scored, cutoff)

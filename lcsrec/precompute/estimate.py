@@ -84,7 +84,7 @@ def estimate(
     work, per_row = _sample(run, block_rows)
 
     if pairs := run.pair_rounds:
-        work *= pairs.cost / costs.sum()
+        work *= pairs.cost / float(costs.sum())
 
     entries, users = per_row * len(run.rows), len(data.user_vocabulary)
     ids = sum(array.nbytes for array in data.user_vocabulary.encoded)
@@ -112,7 +112,7 @@ def estimate(
 def _sample(run: JobRun, block_rows: int) -> tuple[float, float]:
     """The seconds that one thread would take for all rows, and the mean entries of a row."""
     costs, rows = run.solver.costs, run.rows
-    total = costs[rows.start : rows.stop].sum()
+    total = float(costs[rows.start : rows.stop].sum())
     share = np.clip(_SAMPLE_SHARE * total, *_SAMPLE_COSTS) / max(total, 1)
     count = min(len(rows), max(_LEAST_SAMPLE, int(share * len(rows))))
     sample = rows.start + np.random.default_rng(0).choice(len(rows), count, replace=False)
@@ -123,5 +123,5 @@ def _sample(run: JobRun, block_rows: int) -> tuple[float, float]:
             entries += run.solver.matrix(users).size
         else:
             entries += int(run.solver.best(users).sizes.sum())
-    seconds = (perf_counter() - started) * total / max(1, costs[sample].sum())
+    seconds = (perf_counter() - started) * total / max(1, float(costs[sample].sum()))
     return seconds, entries / max(1, count)

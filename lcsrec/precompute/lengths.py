@@ -41,7 +41,7 @@ class LengthMatrix:
         self._sizes = store.array("sequences.sizes", np.int32, (count,))
 
     @classmethod
-    def load(cls, path: FilePath) -> "LengthMatrix":
+    def load(cls, path: FilePath) -> LengthMatrix:
         return cls(path)
 
     @property

@@ -138,7 +138,7 @@ class JobRun:
     def blocks(self, costs: Floats, first: int, workers: int) -> list[Block]:
         """The rows from `first` on."""
         costs = costs[first : self.rows.stop]
-        most_cost = np.clip(costs.sum() / (_BLOCKS_PER_WORKER * workers), *_BLOCK_COSTS)
+        most_cost = float(np.clip(costs.sum() / (_BLOCKS_PER_WORKER * workers), *_BLOCK_COSTS))
         most_rows = min(parallel.MOST_ROWS, _BLOCK_CELLS / max(1, self.width))
         blocks = cut_blocks(costs, 1, most_rows=most_rows, most_cost=most_cost)
         return [block.shifted(first) for block in blocks]

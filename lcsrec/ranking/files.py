@@ -104,7 +104,7 @@ def _write_npz(path: FilePath, lists: EncodedLists, facts: Mapping[str, object])
         4 * len(ids) * max(map(len, ids.array), default=0) for ids in axes.values() if ids.is_text
     )
     size = NPZ_BYTES * lists.rows.sizes.sum() + text
-    memory.require(size, "a .npz file", "write a .parquet file or a store")
+    memory.require(int(size), "a .npz file", "write a .parquet file or a store")
     arrays = {
         name: ids.array.astype(str) if ids.is_text else ids.array for name, ids in axes.items()
     }

@@ -43,7 +43,7 @@ def _default_distance(similarities: Floats, bounded: bool | None) -> Callable[[F
                 "every similarity is 1, which could be a perfect match or an LCS of one symbol; "
                 "pass distance=, such as lambda s: 1 - s"
             )
-        bounded = similarities.max(initial=0) <= 1
+        bounded = bool(similarities.max(initial=0) <= 1)
     return partial(as_distances, bounded=bounded)
 
 
@@ -56,5 +56,5 @@ def _padding_users(listed: SparseRows, size: int) -> SparseRows:
     is_free[owners(offsets), columns.clip(max=size)] = False
     missing = size - np.diff(offsets)
     _, added = np.nonzero(is_free & (is_free.cumsum(axis=1, dtype=np.int32) <= missing[:, None]))
-    padding = SparseRows.from_offsets(np.append(0, missing.cumsum()), added, np.zeros(len(added)))
+    padding = SparseRows.from_offsets(np.append([0], missing.cumsum()), added, np.zeros(len(added)))
     return padding.scatter(short, listed.height)

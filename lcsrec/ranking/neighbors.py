@@ -50,7 +50,7 @@ class Neighbors(Rankings):
         self._column_names = files.of_neighbors(files.role_of(candidates))
 
     @classmethod
-    def from_matrix(cls, matrix: ArrayLike, user_ids: ArrayLike, k: int = 100) -> "Neighbors":
+    def from_matrix(cls, matrix: ArrayLike, user_ids: ArrayLike, k: int = 100) -> Neighbors:
         """The top k of a dense similarity matrix of your own, whose rows are `user_ids`.
 
         Examples
@@ -100,7 +100,7 @@ class Neighbors(Rankings):
         files.write_lists(path, self.encoded, self._column_names, facts, n_jobs)
 
     @classmethod
-    def load(cls, path: FilePath, *, n_jobs: int | None = -1) -> "Neighbors":
+    def load(cls, path: FilePath, *, n_jobs: int | None = -1) -> Neighbors:
         """Open what `save` or a precompute job wrote. A store is mapped, and read as it is used.
 
         A table does not list the users who have no neighbours.

@@ -55,7 +55,7 @@ class Provenance:
         ]
         return float(np.mean(found)) if found else None
 
-    def moved_to(self, data: Interactions) -> "Provenance":
+    def moved_to(self, data: Interactions) -> Provenance:
         """For the same lists over the users of newer data."""
         if self.data is None:
             return self

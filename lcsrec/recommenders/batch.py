@@ -33,7 +33,7 @@ class Events(NamedTuple):
     times: Array | None
 
     @classmethod
-    def of(cls, data: Interactions, training: Interactions | None = None) -> "Events":
+    def of(cls, data: Interactions, training: Interactions | None = None) -> Events:
         """Without the items that `training` lacks. Data without times stays in order of item."""
         offsets, items, rows = data.offsets, data.item_codes, np.arange(len(data))
         if "times" in data.roles:
@@ -107,7 +107,7 @@ class UserBatch:
         own = SparseRows.empty(len(self)) if self._repeat else self.weights
         return own if self._also_excluded is None else own.hstack(self._also_excluded)
 
-    def part(self, rows: slice) -> "UserBatch":
+    def part(self, rows: slice) -> UserBatch:
         """Some of the users."""
         also = None if self._also_excluded is None else self._also_excluded.select(rows)
         if self.positions is not None:

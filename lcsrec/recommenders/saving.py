@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import is_dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from lcsrec.data.interactions import Interactions
 from lcsrec.ranking.neighbors import Neighbors, parts_of
 from lcsrec.ranking.saved import OF_ITEMS, OF_USERS, open_neighbors, put_neighbors
 
-Model = TypeVar("Model", bound=Settings)
 State = dict[str, Any]
 """Arrays of numbers, by name. A kNN model also keeps its `Neighbors`, as OF_USERS or OF_ITEMS."""
 
@@ -55,7 +54,9 @@ def save(
         writer.publish(manifest, try_out)
 
 
-def load(path: FilePath, cls: type[Model], similarity: object) -> tuple[Model, Interactions, State]:
+def load[Model: Settings](
+    path: FilePath, cls: type[Model], similarity: object
+) -> tuple[Model, Interactions, State]:
     store = Store(path)
     if store.manifest.kind != "model" or store.manifest.shard:
         raise StoreError(

@@ -40,7 +40,7 @@ class Alignment:
     in_second: Integers
 
     @classmethod
-    def between(cls, sequences: Sequences, first: Id, second: Id) -> "Alignment":
+    def between(cls, sequences: Sequences, first: Id, second: Id) -> Alignment:
         # Ratings need not be evenly spaced, so no δ on the symbols would do. Instead, list the
         # matching positions of each symbol backward: an increasing subsequence of that is an LCS.
         other = sequences[second]

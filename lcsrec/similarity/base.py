@@ -83,11 +83,11 @@ class Similarity(Settings):
         found = self._search(data)._top(rows, k, n_jobs, progress)
         return Neighbors(chosen, everyone, found, Provenance(self, data, k, None, self.is_bounded))
 
-    def search(self, data: Interactions) -> "Search":
+    def search(self, data: Interactions) -> Search:
         """`data` made ready, so that `nearest` finds the neighbours of new histories in it."""
         return self._search(check_interactions(data))
 
-    def _search(self, data: Interactions) -> "Search":
+    def _search(self, data: Interactions) -> Search:
         return _ByComparer(self, data)
 
 

@@ -147,7 +147,7 @@ class LCSSimilarity(Similarity):
         provenance = Provenance(self, data, k, threshold, self.is_bounded)
         return Neighbors(chosen, everyone, found, provenance)
 
-    def search(self, data: Interactions) -> "LCSSearch":
+    def search(self, data: Interactions) -> LCSSearch:
         """An index of `data`, whose `nearest` finds the neighbours of new histories."""
         search = self._search(data)
         search.index.prepare()
@@ -163,10 +163,10 @@ class LCSSimilarity(Similarity):
         pair = data if callable(self.order) else data.of_users(positions)
         return Alignment.between(self.sequences(pair, data), first, second)
 
-    def _search(self, data: Interactions) -> "LCSSearch":
+    def _search(self, data: Interactions) -> LCSSearch:
         return LCSSearch(self, data)
 
-    def _on(self, kernel: str | None) -> "LCSSimilarity":
+    def _on(self, kernel: str | None) -> LCSSimilarity:
         return self if kernel is None else replace(self, kernel=kernel)
 
     def _check(self, data: Interactions, is_training: bool) -> None:

@@ -26,7 +26,7 @@ class Vectors(NamedTuple):
     norms: Floats
 
     @classmethod
-    def of(cls, rows: SparseRows) -> "Vectors":
+    def of(cls, rows: SparseRows) -> Vectors:
         offsets, _, values = rows.packed()
         return cls(rows, np.bincount(owners(offsets), values**2, rows.height).astype(np.float64))
 
@@ -101,6 +101,6 @@ class _OverlapSearch(Search):
         starts, stops, columns, _ = queries
         return _TERM_COST * _arrays.segment_sums(starts, stops, columns, self._holders)
 
-    def _kernel(self) -> "simd.Overlaps":
+    def _kernel(self) -> simd.Overlaps:
         given = self._measure, self._by_column, self._own.norms, self._span
         return simd.Overlaps(*given, check_interrupt)

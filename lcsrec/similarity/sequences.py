@@ -49,7 +49,7 @@ class Alphabet:
         return list(zip(ids, ratings, strict=True))
 
     def match_ranges(
-        self, symbols: Integers, among: "Alphabet | None" = None
+        self, symbols: Integers, among: Alphabet | None = None
     ) -> tuple[Integers, Integers]:
         """The lowest and the highest symbol that each symbol matches, here or in `among`."""
         among = among or self
@@ -163,7 +163,7 @@ def arrange_rows(
         arranged = data.columns.in_time_order(offsets, rows, ties)
     else:
         known = training.item_vocabulary.match(data.item_vocabulary)
-        popularity = np.append(training.popularity, 0)[known]  # 0 for an unknown item
+        popularity = np.append(training.popularity, [0])[known]  # 0 for an unknown item
         arranged = _arrays.sort_segments(offsets, -popularity[data.item_codes[rows]])
     return offsets, arranged if kept is None else kept[arranged]
 

@@ -163,7 +163,7 @@ def test_paired_rows_of_any_lengths_on_threads():
     seqs, others = ([rng.bytes(size) for size in rng.permutation(sizes)] for _ in range(2))
     seqs[5] = others[5] = rng.bytes(5000)
     assert lcs_lengths(seqs, others, n_jobs=2).tolist() == list(
-        map(LCSseq.similarity, seqs, others)
+        map(LCSseq.similarity, seqs, others, strict=True)
     )
     with pytest.raises(ValueError, match="equally many, not 2 and 1"):
         lcs_lengths(["a", "b"], ["a"])

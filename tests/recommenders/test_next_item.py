@@ -139,11 +139,11 @@ def test_the_strength_of_a_new_historys_items_counts(role):
     assert strong[2] - strong[3] > weak[2] - weak[3]
 
 
-@pytest.mark.parametrize("start", [0, np.datetime64("2020-01-01", "s")])
-def test_it_follows_the_times(start):
+@pytest.mark.parametrize("kind", ["int64", "datetime64[s]"])
+def test_it_follows_the_times(kind):
     """Item 0 was followed by 1 for most of the log, and by 2 of late."""
     histories = [[0, 1]] * 2500 + [[0, 2]] * 1000
-    model = NextItem().fit(log_of(histories, times=start + np.arange(7000)))
+    model = NextItem().fit(log_of(histories, times=np.arange(7000).astype(kind)))
     assert model.recommend_for([0]).ids.tolist() == [2, 1]
     assert model.recommend_for([], 3).ids.tolist() == [0, 2, 1]
 

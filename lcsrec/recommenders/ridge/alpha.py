@@ -66,7 +66,8 @@ class ExactSystem:
 
         shifted = self._matrix.copy()
         shifted[np.diag_indices(len(shifted))] += alpha
-        return cho_factor(shifted.T, lower=True, overwrite_a=True, check_finite=False)
+        factor, _ = cho_factor(shifted.T, lower=True, overwrite_a=True, check_finite=False)
+        return factor, True
 
 
 class Validation:

@@ -45,4 +45,5 @@ class ExactScorer:
         if batch.positions is not None:
             return self._weights[batch.positions]
         rows = self._search.get().matrix(batch.histories, 1)
-        return (rows - rows @ self._weights) / self._alpha
+        weights: Floats = (rows - rows @ self._weights) / self._alpha
+        return weights

@@ -38,7 +38,7 @@ class Traits(NamedTuple):
     counts: Floats
 
     @classmethod
-    def of(cls, data: Interactions, events: Events) -> "Traits":
+    def of(cls, data: Interactions, events: Events) -> Traits:
         times, sizes = require_order(events), np.diff(events.offsets)
         counts_days = unit_of(times, data.columns.time_unit) is not None
         _, starting_together = np.unique(times[events.offsets[:-1][sizes > 0]], return_counts=True)
@@ -52,7 +52,7 @@ class Traits(NamedTuple):
             counts=quantiles(events.counts),
         )
 
-    def is_of_kind(self, other: "Traits") -> bool:
+    def is_of_kind(self, other: Traits) -> bool:
         kinds = ((one.repeats, one.has_baskets, one.has_clock) for one in (self, other))
         return len(set(kinds)) == 1
 

@@ -58,7 +58,7 @@ class HistoryIndex(NamedTuple):
     @classmethod
     def of(
         cls, histories: Histories, sizes: Integers, traits: Traits, feature_rows: SparseRows
-    ) -> "HistoryIndex":
+    ) -> HistoryIndex:
         """From the first sizes[u] events of each user u. `feature_rows` has a row for each item."""
         n_items, firsts = feature_rows.height, histories.offsets[:-1]
         users = _layout_order(histories, sizes)

@@ -38,7 +38,7 @@ def factor_vectors(offsets: Integers, items: Codes, counts: Integers) -> Floats:
     """Roughly the leading singular vectors of passages by items, by subspace iteration."""
     from scipy.sparse import csr_array
 
-    starts = np.append(np.flatnonzero(ranks(offsets) % _PASSAGE == 0), len(items))
+    starts = np.append(np.flatnonzero(ranks(offsets) % _PASSAGE == 0), [len(items)])
     sizes = np.diff(starts)
     values = (np.repeat(sizes**-0.5, sizes) * ((counts + 3.0) ** -0.4)[items]).astype(np.float32)
     vectors = _random_vectors(len(counts))

@@ -25,13 +25,13 @@ class Scaler(NamedTuple):
     scales: Floats
 
     @classmethod
-    def of(cls, sample: Floats) -> "Scaler":
+    def of(cls, sample: Floats) -> Scaler:
         means, deviations = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
         scales = ratio(deviations > 1e-4, deviations + 1e-3)
         return cls(means.astype(np.float32), scales.astype(np.float32))
 
     @classmethod
-    def identity(cls, width: int) -> "Scaler":
+    def identity(cls, width: int) -> Scaler:
         return cls(np.zeros(width, np.float32), np.ones(width, np.float32))
 
     def __call__(self, inputs: Floats) -> Floats:
@@ -51,12 +51,12 @@ class Network(NamedTuple):
     direct: Floats
 
     @classmethod
-    def zeros(cls, n_signals: int, n_context: int) -> "Network":
+    def zeros(cls, n_signals: int, n_context: int) -> Network:
         units = _fading.N_HIDDEN
         shapes = (n_signals, units), (n_context, units), units, units, n_signals
         return cls(*(np.zeros(shape, np.float32) for shape in shapes))
 
-    def gradients(self, cases: Cases) -> "Network":
+    def gradients(self, cases: Cases) -> Network:
         """Of the softmax loss, on scaled cases. A basket of k answers weighs √k."""
         count, room, width = cases.signals.shape
         signals = cases.signals.reshape(-1, width)
@@ -90,13 +90,13 @@ class Ranker(NamedTuple):
     network: Network
 
     @classmethod
-    def by_one_signal(cls, column: int, n_signals: int, n_context: int) -> "Ranker":
+    def by_one_signal(cls, column: int, n_signals: int, n_context: int) -> Ranker:
         network = Network.zeros(n_signals, n_context)
         network.direct[column] = 1
         return cls(Scaler.identity(n_signals), Scaler.identity(n_context), network)
 
     @classmethod
-    def trained(cls, blocks: list[Cases], withheld: Array, progress: bool) -> "Ranker":
+    def trained(cls, blocks: list[Cases], withheld: Array, progress: bool) -> Ranker:
         """By Adam, with a rate that falls to 0. It empties `blocks`, to save their memory."""
         sample = [
             block.signals[::8][np.arange(block.signals.shape[1]) < block.sizes[::8, None]]

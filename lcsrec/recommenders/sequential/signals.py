@@ -133,7 +133,7 @@ class Shortlister:
             if histories.times is not None:
                 now = np.where(lengths > 0, histories.times[stops - 1], end)
                 pauses = now - histories.times[np.maximum(stops - 2, 0)]
-            eras = era_of(now, index.moments)
+            eras[:] = era_of(now, index.moments)
             timing[:, 0] = np.log(np.maximum(end - now, 0) / span + 1e-3)
             timing[:, 1] = np.log(np.where(lengths > 1, pauses / span, 1) + 1e-7)
             timing[:, 2] = is_for_now

@@ -28,7 +28,7 @@ class Timeline:
         order = data.columns.pairs_in_time_order(offsets, np.maximum, ties)
         self._histories = SparseRows.from_offsets(offsets, items[order], values[order])
         self._days = np.asarray(data.columns.per_pair(np.maximum, days)[order], np.float64)
-        self._last_days: Floats = np.append(self._days, 0)[offsets[1:] - 1]
+        self._last_days: Floats = np.append(self._days, [0])[offsets[1:] - 1]
         self._newest = self._last_days.max(initial=0)
         self._n_items, self._decay = len(data.item_vocabulary), float(decay)
         self._window = limit("forward", forward), limit("backward", backward)
