@@ -79,15 +79,17 @@ def work_folder(folder: Path, target: Path) -> Iterator[Path]:
 
 def flush(path: Path) -> None:
     """Wait until a file or folder is on disk."""
-    is_folder = path.is_dir()
-    if is_folder and os.name == "nt":  # it cannot be opened, and NTFS journals its entries
-        return
-    # Windows flushes only a file that is open for writing.
-    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    if not path.is_dir():
+        # Windows flushes only a file that is open for writing, and in text mode it would drop
+        # a last byte of 0x1A.
+        with path.open("r+b") as file:
+            os.fsync(file)
+    elif os.name != "nt":  # there a folder cannot be opened, and NTFS journals its entries
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def patiently[Result](action: Callable[[], Result]) -> Result:

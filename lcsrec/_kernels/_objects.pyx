@@ -159,6 +159,17 @@ def join_bytes(list sequences, Py_ssize_t most):
     return offsets, joined
 
 
+def are_texts(list sequences):
+    """Whether those that are not empty are all text (True), none (False), or some (None)."""
+    cdef bint has_text = False, has_other = False
+    for sequence in sequences:
+        if isinstance(sequence, str):
+            has_text = has_text or len(sequence) > 0
+        else:
+            has_other = has_other or len(sequence) > 0
+    return None if has_text and has_other else has_text
+
+
 def from_list(list sequence):
     """An int64 array, or None unless all are plain ints that fit."""
     symbols = np.empty(len(sequence), np.int64)

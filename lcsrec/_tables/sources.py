@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import errno
 import glob
 import io
 import os
@@ -74,6 +75,8 @@ class Opener:
                     yield from self._path(inner, folders)
         elif not os.path.lexists(path) and (found := sorted(glob.glob(path, recursive=True))):
             yield from self.parts([one for one in found if "**" not in path or os.path.isfile(one)])
+        elif not os.path.exists(path):  # Windows would call a pattern an invalid argument
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
         else:
             keys = dict(unquote(name).split("=", 1) for name in folders if "=" in name)
             # Opened by number, a file has no suffix that could mislead xopen.

@@ -26,7 +26,7 @@ class Collection:
     sequences: EncodedSequences
     levels: Floats | None = None  # ascending
     tokens: list[Hashable] | None = None
-    is_text: bool = False  # the integers are code points
+    is_text: bool | None = False  # the integers are code points; None if only some are
 
     def only(self, rows: Array) -> Collection:
         return replace(self, sequences=self.sequences.only(rows))
@@ -66,6 +66,11 @@ class Collection:
     def _tokens_of(self, symbols: Integers) -> list[Hashable]:
         if self.tokens is not None:
             return list(map(self.tokens.__getitem__, symbols.tolist()))
+        if self.is_text is None:
+            raise InputError(
+                "a collection that mixes texts with sequences of integers cannot be compared with "
+                "tokens; split its texts with list()"
+            )
         if self.is_text:
             return list(map(chr, symbols.tolist()))
         return list((symbols if self.levels is None else self.levels[symbols]).tolist())

@@ -108,9 +108,8 @@ def _listed(sequences: Any, name: str) -> list[Any]:
 
 
 def _from_list(sequences: list[Any], name: str, delta: float) -> Collection:
-    is_text = bool(sequences) and isinstance(sequences[0], str)
     if joined := _objects.join_bytes(sequences, MOST_ENTRIES):
-        return Collection(EncodedSequences(*joined), is_text=is_text)
+        return Collection(EncodedSequences(*joined), is_text=_objects.are_texts(sequences))
 
     def checked(sequence: Any, i: int) -> Any:
         sequence = sliceable(sequence, f"{name}[{i}]")
@@ -121,7 +120,7 @@ def _from_list(sequences: list[Any], name: str, delta: float) -> Collection:
         offsets, symbols = _objects.concatenate(
             sequences, lambda *one: as_integers(checked(*one)), LONGEST_SEQUENCE, _check_sizes
         )
-        return _of_integers(offsets, symbols, delta, is_text)
+        return _of_integers(offsets, symbols, delta, _objects.are_texts(sequences))
     if not set(map(type, sequences)) <= {list, tuple, str}:
         sequences = list(map(checked, sequences, range(len(sequences)), strict=True))
     sizes = list(map(len, sequences))
@@ -181,7 +180,7 @@ def _from_flat(offsets: Integers, values: Array, name: str, delta: float) -> Col
 
 
 def _of_integers(
-    offsets: Integers, symbols: Integers, delta: float, is_text: bool = False
+    offsets: Integers, symbols: Integers, delta: float, is_text: bool | None = False
 ) -> Collection:
     aligned = _arrays.ascend_apart(offsets, symbols, whole_part(2 * delta))
     encoded = EncodedSequences(offsets, symbols, distinct=aligned, aligned=aligned)

@@ -1,6 +1,5 @@
 import io
 import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
@@ -70,9 +69,8 @@ def test_mistakes_exit_2_with_one_message(lcsrec_command, line, message):
 
 
 def test_a_terminal_gets_a_progress_bar():
-    import termios
-
-    screen, terminal = pty.openpty()
+    termios = pytest.importorskip("termios")
+    screen, terminal = os.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     command = [sys.executable, "-m", "lcsrec", "demo", "--users", "200"]
     subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True)

@@ -104,7 +104,7 @@ def test_tuned_settings_serve_the_other_commands(lcsrec_command, synthetic):
         ("evaluate ratings.csv --model cbcf", "needs --features"),
         ("evaluate ratings.csv -o ratings.csv", "also an input"),
         ("info ratings.csv", "is not a store"),
-        ("info absent", "No such file"),
+        ("info absent", "absent: " if os.name == "nt" else "absent: No such file"),
         ("fit ratings.csv -o .", "something else is there"),
     ],
 )

@@ -61,3 +61,9 @@ def test_a_failure_leaves_the_old_file(tmp_path):
     with pytest.raises(ZeroDivisionError):
         write()
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("file", "old")]
+
+
+def test_bytes_that_windows_text_mode_changes_are_kept(tmp_path):
+    with replacing(tmp_path / "file") as draft:
+        draft.write_bytes(b"\r\n\n\x1a")
+    assert (tmp_path / "file").read_bytes() == b"\r\n\n\x1a"

@@ -177,6 +177,7 @@ def test_overlapping_calls_hold_blas_to_the_lowest_and_then_let_go():
         assert [*seen, threads()] == [{1}, {1}, {3}]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="its CPU clocks tick too slowly")
 def test_a_request_wakes_no_other_thread():
     code = """
 import lcsrec, time

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ def text(rows=ROWS, header=HEADER, sep=",", end="\n"):
 @pytest.fixture
 def read(tmp_path):
     def read(content, reader=read_interactions, **options):
-        path = tmp_path / "it's [a] *.txt"
+        path = tmp_path / ("it's [a].txt" if os.name == "nt" else "it's [a] *.txt")
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return reader(path, **options)
 
@@ -85,7 +86,7 @@ def test_forms_that_equal_a_clean_file(read, form):
         "%Y-%m-%d %H:%M:%S +0000",
         "%d/%m/%Y",
         "%m/%d/%y",
-        "%-m/%-d/%Y %I:%M %p",
+        "%#m/%#d/%Y %I:%M %p" if os.name == "nt" else "%-m/%-d/%Y %I:%M %p",
         "%d.%m.%Y %H:%M:%S",
         "%d-%b-%y",
         "%d %B %Y",

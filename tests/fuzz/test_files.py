@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import itertools
 import shutil
 import zipfile
 
@@ -77,8 +78,12 @@ def test_stores(fuzz, tmp_path):
         ("full", lambda: precompute.LengthMatrix.load(store).neighbors(3)),
     ]
 
+    copies = itertools.count()
+
     def restore(name):
-        shutil.rmtree(store, ignore_errors=True)
+        nonlocal store
+        shutil.rmtree(store, ignore_errors=True)  # Windows keeps what an answer still maps
+        store = tmp_path / f"store{next(copies)}"
         return sorted(file for file in shutil.copytree(tmp_path / name, store).rglob("*.*"))
 
     answers = [restore(name) and use() for name, use in uses]

@@ -57,6 +57,15 @@ NUMBERS = st.lists(st.integers(-2, 2), max_size=6) | st.lists(
 )
 
 
+def test_a_collection_is_read_by_all_of_its_sequences():
+    assert lcs_matrix([[], "a"], [["a"], ["x", 97]]).tolist() == [[0, 0], [1, 0]]
+    assert lcs_matrix(["", [97]], [["a"], ["x", 97]]).tolist() == [[0, 0], [0, 1]]
+    assert lcs_matrix(["a", [97], b"a"], ["a"]).tolist() == [[1]] * 3
+    for mixed in ["a", [97]], [b"a", "a"]:
+        with pytest.raises(ValueError, match="mixes texts with sequences of integers"):
+            lcs_matrix(mixed, [["a"]])
+
+
 @given(collections_of(TEXTS | WORDS), collections_of(TEXTS | WORDS))
 def test_text_and_words(seqs, others):
     assert_every_function(seqs, others, equal)

@@ -101,6 +101,7 @@ def test_next_item_keeps_its_ranker_until_someone_is_forgotten(synthetic, tmp_pa
     assert first.state["next_ranker_network_of_hidden"].any()
     for name, array in state.items():
         np.testing.assert_array_equal(array, (first if "ranker" in name else whole).state[name])
+    del state, array  # Windows deletes no file that they map
     update(store, forget=[7])
     rest = NextItem().fit(data.take(data.users != 7))
     assert NextItem.load(store).recommend_all() == rest.recommend_all()
@@ -142,6 +143,7 @@ def test_what_needs_the_histories_is_refused_without_them(tmp_path):
     with pytest.raises(StoreError, match="fall short of k; give today's data"):
         update(store, forget=[user])
     assert Neighbors.load(store) == before
+    del before  # Windows deletes no file that it maps
     update(store, data_of(rows), forget=[user])
     rest = data_of([row for row in rows if row[0] != user])
     assert Neighbors.load(store) == IN_TIME.neighbors(rest, 2)

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -93,7 +94,8 @@ def test_positions_out_of_range_never_reach_a_kernel(tmp_path):
     neighbors.encoded.rows.columns[:] = -5
     with pytest.raises(StoreError, match="out of range"):
         neighbors.save(tmp_path / "store")  # which reads the store before it publishes it
-    assert not list(tmp_path.iterdir())
+    # On Windows the error's traceback holds the draft open, so only the next run can clear it.
+    assert set(os.listdir(tmp_path)) <= ({"store.partial"} if os.name == "nt" else set())
 
 
 @pytest.mark.parametrize(
