@@ -8,8 +8,10 @@ CYTHON_SOURCES := $(filter-out %.pyi,$(CYTHON_SOURCES))
 demo: .venv/built
 	$(BIN)/lcsrec demo
 
+# The tests share the cores, and their many child processes start sooner from cached bytecode.
 test: .venv/dev
-	$(BIN)/pytest -q
+	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+		$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -17,19 +17,23 @@ def python(instruction_set, *arguments):
     )
 
 
-@pytest.mark.parametrize("name", [name for name in instruction_sets() if name != INSTRUCTION_SET])
-def test_the_other_builds_pass_the_kernel_tests(name):
-    assert python(
-        name, "-c", "import lcsrec; print(lcsrec._kernels.simd.__name__)"
-    ).stdout.endswith(f"_{name}\n")
-    suites = [
-        TESTS / "kernels",
-        TESTS / "similarity/test_lcs.py",
-        TESTS / "recommenders/test_knn.py",
-    ]
+OTHER_BUILDS = [name for name in instruction_sets() if name != INSTRUCTION_SET]
+
+
+@pytest.mark.parametrize("name", OTHER_BUILDS)
+def test_a_build_can_be_chosen(name):
+    code = "import lcsrec; print(lcsrec._kernels.simd.__name__)"
+    assert python(name, "-c", code).stdout.endswith(f"_{name}\n")
+
+
+@pytest.mark.parametrize("name", OTHER_BUILDS)
+@pytest.mark.parametrize("suite", ["kernels", "similarity/test_lcs.py", "recommenders/test_knn.py"])
+def test_the_other_builds_pass_the_kernel_tests(name, suite):
     # These read Python's objects or run scikit-learn, which no build changes.
     others = "not (test_any_sequences and not pair) and not transformer"
-    result = python(name, "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", others, *suites)
+    result = python(
+        name, "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", others, TESTS / suite
+    )
     assert result.returncode == 0, result.stdout
 
 

@@ -28,7 +28,7 @@ class SectionedCommand(click.Command):
     def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for option in self.get_params(context):
-            if record := option.get_help_record(context):
+            if isinstance(option, click.Option) and (record := option.get_help_record(context)):
                 heading = option.heading if isinstance(option, _InSection) else "Options"
                 sections.setdefault(heading, []).append(record)
         for heading, records in sections.items():

@@ -69,7 +69,7 @@ def profile(items, tfidf=False):
             lambda a, b: cosine(profile(a, True), profile(b, True)),
         ),
     ],
-    ids=str,
+    ids=lambda value: getattr(value, "__name__", str(value)),
 )
 def test_similarities(similarity, plain):
     users = DATA.user_ids.tolist()

@@ -188,4 +188,5 @@ others = time.process_time() - time.thread_time()
 for item in range(1, 200):
     model.recommend_for([item, 7, 9])
 print(time.process_time() - time.thread_time() - others)"""
-    assert float(subprocess.check_output([sys.executable, "-c", code])) < 0.01
+    with_threads = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    assert float(subprocess.check_output([sys.executable, "-c", code], env=with_threads)) < 0.01
