@@ -31,7 +31,7 @@ sanitize: .venv/dev
 	rm -rf build/sanitize && mkdir -p build/sanitize
 	git ls-files | xargs cp --parents --target-directory build/sanitize
 	cd build/sanitize && LCSREC_CHECKED=1 ../../$(BIN)/python setup.py -q build_ext --inplace
-	cd build/sanitize && PYTHONPATH=$$PWD PYTHONMALLOC=malloc \
+	cd build/sanitize && PYTHONPATH=$$PWD PYTHONMALLOC=malloc OPENBLAS_NUM_THREADS=1 \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:alloc_dealloc_mismatch=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 		../../$(BIN)/python -m pytest -q --capture=sys

@@ -6,6 +6,7 @@
 cdef enum:
     FEW_VECTORS = 6
     MOST_FEW = 24  # queries
+    CODE_POINTS = 0x110000
 
 
 cdef always_inline_void pass_text(
@@ -43,16 +44,43 @@ cdef inline void pass_vectors(
         pass_text(masks, FEW_VECTORS, text, n, results)
 
 
+@cython.final
+cdef class Letters:
+    """Numbers for letters: 1 more than its code for a byte, and 0 for one that no query has."""
+
+    cdef Arena arena
+    cdef uint16_t* numbers
+    cdef uint16_t highest
+
+    def __init__(self):
+        self.arena = Arena()
+        self.numbers = <uint16_t*>self.arena.zeros(CODE_POINTS, sizeof(uint16_t))
+        for code in range(256):
+            self.numbers[code] = code + 1
+        self.highest = 256
+
+    cdef Py_ssize_t number(self, text, int64_t* symbols, Py_ssize_t room, bint adds) except -2:
+        """As `number_words`, for a str."""
+        cdef Py_ssize_t i, n = copy_symbols(text, symbols, room) if type(text) is str else -1
+        for i in range(n):
+            if adds and not self.numbers[symbols[i]]:
+                self.highest += 1
+                self.numbers[symbols[i]] = self.highest
+            symbols[i] = self.numbers[symbols[i]]
+        return n
+
+
 def few_against_many(list queries, list others):
-    """The matrix of lengths, if the queries fit and all are bytes or all are words; else None."""
+    """The matrix of lengths, if the queries fit and all are texts or all are words; else None."""
     cdef Py_ssize_t count = len(queries), n = 0, q, t, i
     if not 0 < count <= min(MOST_FEW, FEW_VECTORS * LANES):
         return None
     cdef Arena arena = Arena()
     cdef WordTable words
-    cdef bint are_words = bytes_of(queries[0], &n) == NULL
+    cdef Letters letters = None  # made for the first text that needs it
+    cdef bint are_words = type(queries[0]) is not str and bytes_of(queries[0], &n) == NULL
     cdef int vectors = (count - 1) // LANES + 1
-    cdef Py_ssize_t alphabet = 64 * count + 1 if are_words else 256
+    cdef Py_ssize_t alphabet = 64 * count + (1 if are_words else 257)
     cdef Vector* masks = <Vector*>arena.zeros(alphabet * vectors, sizeof(Vector))
     cdef Vector results[FEW_VECTORS]
     cdef int64_t symbols[QUICK_LIMIT]
@@ -60,10 +88,15 @@ def few_against_many(list queries, list others):
     if are_words:
         open_words(&words, alphabet, arena)
     for q in range(count):
+        text = bytes_of(queries[q], &n)
         if are_words:
             n = number_words(&words, queries[q], symbols, 64, True)
+        elif text == NULL or n > 64:
+            letters = letters or Letters()
+            n = letters.number(queries[q], symbols, 64, True)
         else:
-            n = copy_symbols(queries[q], symbols, 64) if bytes_of(queries[q], &n) else -1
+            for i in range(n):
+                symbols[i] = text[i] + 1
         if n < 0:
             return None
         for i in range(n):
@@ -71,16 +104,18 @@ def few_against_many(list queries, list others):
     matrix = np.empty((count, len(others)), np.int32)
     cdef int32_t[:, ::1] lengths = matrix
     for t in range(lengths.shape[1]):
-        if are_words:
-            n = number_words(&words, others[t], symbols, QUICK_LIMIT, False)
+        text = bytes_of(others[t], &n)
+        if text != NULL and n <= QUICK_LIMIT and not are_words:
+            pass_vectors(masks + vectors, vectors, text, n, results)
+        else:
+            if are_words:
+                n = number_words(&words, others[t], symbols, QUICK_LIMIT, False)
+            else:
+                letters = letters or Letters()
+                n = letters.number(others[t], symbols, QUICK_LIMIT, False)
             if n < 0:
                 return None
             pass_vectors(masks, vectors, <const int64_t*>symbols, n, results)
-        else:
-            text = bytes_of(others[t], &n)
-            if text == NULL or n > QUICK_LIMIT:
-                return None
-            pass_vectors(masks, vectors, text, n, results)
         for q in range(count):
             lengths[q, t] = popcount((<uint64_t*>results)[q])
     return matrix

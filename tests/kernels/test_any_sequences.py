@@ -57,6 +57,18 @@ NUMBERS = st.lists(st.integers(-2, 2), max_size=6) | st.lists(
 )
 
 
+@pytest.mark.parametrize("count", [1, 5, 12, 24])
+def test_few_texts_against_many_in_any_script(count):
+    rng, letters = np.random.default_rng(count), "\0a\xff\u0100Ж😀\U0010ffff"
+    texts = [
+        "".join(letters[i] for i in rng.integers(rng.choice([3, 7]), size=rng.integers(65)))
+        for _ in range(count + 60)
+    ]
+    queries, others = [*texts[1:count], "Ж" * 64], [*texts[count:], "文" * 5, "Ж" * 70]
+    expected = [[LCSseq.similarity(x, y) for y in others] for x in queries]
+    assert lcs_matrix(queries, others).tolist() == expected
+
+
 def test_a_collection_is_read_by_all_of_its_sequences():
     assert lcs_matrix([[], "a"], [["a"], ["x", 97]]).tolist() == [[0, 0], [1, 0]]
     assert lcs_matrix(["", [97]], [["a"], ["x", 97]]).tolist() == [[0, 0], [0, 1]]
