@@ -1,5 +1,6 @@
 """Work that cannot fit is refused before it starts, and accepted work stays within the room."""
 
+import os
 import subprocess
 import sys
 import tracemalloc
@@ -29,6 +30,7 @@ assert int(peak.split()[1]) * 1024 - start < room, peak
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan holds freed memory")
 @pytest.mark.parametrize(
     ("users", "call", "is_refused"),
     [
