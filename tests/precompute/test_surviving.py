@@ -182,7 +182,10 @@ def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatc
         lcsrec_command(f"neighbors ratings.csv -o remote --scheduler {cluster.scheduler_address}")
         lcsrec_command("neighbors ratings.csv -o local")
         assert files_of(tmp_path / "remote") == files_of(tmp_path / "local")
-        with Client(cluster) as client, joblib.parallel_config(backend="dask"):
+        with (
+            Client(cluster) as client,
+            joblib.parallel_config("dask", wait_for_workers_timeout=120),
+        ):
             sent.clear()
             JOB.run(large, tmp_path / "calm")
             assert sent == ["ndarray"]
