@@ -268,8 +268,8 @@ def sort_segments(
                 sort_pairs(sorted_keys, places, n)
             for i in range(n):
                 view[start + i] = start + places[i]
-            if tie_keys is not None:
-                sort_ties(&view[0] + start, n, keys, tie_keys, sorted_keys, places)
+            if tie_keys is not None and n > 1:
+                sort_ties(&view[start], n, keys, tie_keys, sorted_keys, places)
     return order
 
 
