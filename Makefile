@@ -22,9 +22,9 @@ lint: .venv/dev
 bench: .venv/dev
 	$(BIN)/python benchmarks/run.py --quick
 
-# Four fuzzers: ten minutes for the kernels, and ten for stores and files.
+# Six fuzzers: ten minutes for the kernels, and ten for stores and files.
 fuzz: .venv/dev
-	LCSREC_FUZZ_SECONDS=300 $(BIN)/pytest -qs tests/fuzz
+	LCSREC_FUZZ_SECONDS=200 $(BIN)/pytest -qs tests/fuzz
 
 # The tests on a copy that is built with bounds checks, ASan and UBSan. For GCC on Linux.
 sanitize: .venv/dev

@@ -150,7 +150,12 @@ class Opener:
             else:
                 found = map(reader.get_batch, range(reader.num_record_batches))
             for batch in found:
-                yield [batch[n] if n in stored else pa.repeat(keys[n], len(batch)) for n in wanted]
+                arrays = [
+                    batch[n] if n in stored else pa.repeat(keys[n], len(batch)) for n in wanted
+                ]
+                for array in arrays:  # Arrow trusts a file's offsets and its UTF-8
+                    array.validate(full=not pa.types.is_primitive(array.type))
+                yield arrays
 
         return Typed(names, batches)
 

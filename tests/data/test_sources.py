@@ -271,3 +271,14 @@ def test_an_update_reads_lists_as_the_store_did(lcsrec_command, tmp_path):
     (tmp_path / "lists.txt").write_text("1,5,6,7\n2,7,5\n3,5,7,6\n")
     lcsrec_command("update store lists.txt --features tags.csv")
     assert list(lcsrec.Neighbors.load("store")[3]) == [(1, 3), (2, 2)]
+
+
+@pytest.mark.parametrize(
+    ("save", "plain"), [(pd.DataFrame.to_parquet, None), (pd.DataFrame.to_feather, "uncompressed")]
+)
+def test_damaged_text_in_a_typed_file_is_refused(tmp_path, save, plain):
+    file = tmp_path / "log"
+    save(pd.DataFrame({"user": ["ann", "bob"], "item": [1, 2]}), file, compression=plain)
+    file.write_bytes(file.read_bytes().replace(b"bob", b"b\xc2b"))
+    with pytest.raises(InputError, match=r"log: .*UTF8"):
+        read_interactions(file)
