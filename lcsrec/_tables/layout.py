@@ -118,8 +118,9 @@ def find_layout(
         place = next((i for i, is_title in enumerate(titles) if not is_title), 0)
     first, body = rows[place], [row for row in rows[place + 1 :] if not row.is_comment(usual)]
     has_header = count > 0 or _is_unknown_header(first, body, named)
-    for row, below in pairwise(rows[: place + has_header + 1]):
-        _refuse_hidden_rows(lines[row.line - 1 : below.line - 1], separator, row.line)
+    starts = [*(row.line for row in rows), len(lines) + 1]
+    for start, below in pairwise(starts[: place + has_header + 1]):
+        _refuse_hidden_rows(lines[start - 1 : below - 1], separator, start)
     if not has_header:
         if joined_by == separator:  # the list runs from its column to the end of the line
             listed = str(named.get("feature", named["item"]))

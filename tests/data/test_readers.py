@@ -267,3 +267,10 @@ def test_what_spreadsheets_leave_behind(tmp_path):
     assert list(lcsrec.Neighbors.load(file)[1]) == [(2, 0.5)]
     file.write_text("user, neighbor, rank, similarity\nal, bo, 1, 0.5\n")
     assert list(lcsrec.Neighbors.load(file)["al"]) == [("bo", 0.5)]
+
+
+@pytest.mark.parametrize("count", [3, 300])
+@pytest.mark.parametrize("top", ['user;item;"note', 'Log;"May\nuser;item;note', '1;2;"x'])
+def test_a_quote_that_is_never_closed_hides_no_rows(read, top, count):
+    with pytest.raises(ValueError, match="line 1 has a stray or unclosed quote"):
+        read(top + "\n" + "".join(f"{n % 7};{n};x\n" for n in range(count)), user=1, item=2)
