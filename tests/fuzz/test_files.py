@@ -176,7 +176,8 @@ def test_no_row_goes_missing(fuzz, monkeypatch):
         if len(lines) == len(rows) or lines[0].startswith(f"user{sep}item".encode()):
             # Any other header may rightly give the name "item" to another column.
             assert {str(item) for item in intact} <= {str(item) for item in data.items}
-        filled = [line for line in lines if line.strip(b' \t\r\n,;:"')]
+        blank = bytes(code for code in range(128) if chr(code).isspace()) + b',;:"'
+        filled = [line for line in lines if line.strip(blank)]
         assert len(data) + sum(data.source.skipped.values()) >= len(filled) - 1
 
     fuzz(case, 500)
