@@ -18,6 +18,12 @@ def python(instruction_set, *arguments):
 
 
 OTHER_BUILDS = [name for name in instruction_sets() if name != INSTRUCTION_SET]
+# One file at a time, so that the cores can share them.
+KERNEL_SUITES = [
+    *sorted(f"kernels/{file.name}" for file in TESTS.glob("kernels/test_*.py")),
+    "similarity/test_lcs.py",
+    "recommenders/test_knn.py",
+]
 
 
 @pytest.mark.parametrize("name", OTHER_BUILDS)
@@ -27,12 +33,16 @@ def test_a_build_can_be_chosen(name):
 
 
 @pytest.mark.parametrize("name", OTHER_BUILDS)
-@pytest.mark.parametrize("suite", ["kernels", "similarity/test_lcs.py", "recommenders/test_knn.py"])
+@pytest.mark.parametrize("suite", KERNEL_SUITES)
 def test_the_other_builds_pass_the_kernel_tests(name, suite):
-    # These read Python's objects or run scikit-learn, which no build changes.
-    others = "not (test_any_sequences and not pair) and not transformer"
+    # No build changes how Python's objects are read, or scikit-learn. One normalization shows
+    # whether it finds the pairs at a threshold.
+    chosen = (
+        "not (test_any_sequences and not (pair or few_texts)) and not transformer "
+        "and not (just_below and not sim2)"
+    )
     result = python(
-        name, "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", others, TESTS / suite
+        name, "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", chosen, TESTS / suite
     )
     assert result.returncode == 0, result.stdout
 

@@ -115,7 +115,7 @@ class Columns:
         """
         # An entry is the rows of one pair on one side of the split.
         keys, entry_of_row = _arrays.factorize(2 * owners(self.pair_offsets).astype(int) + tested)
-        offsets = np.append([0], np.maximum.accumulate(entry_of_row) + 1)[self["offsets"]]
+        offsets = np.append(np.int64(0), np.maximum.accumulate(entry_of_row) + 1)[self["offsets"]]
         users = owners(offsets)
         is_training = keys % 2 == 0
         is_training |= np.bincount(users, is_training)[users] == 0  # a user who is only tested

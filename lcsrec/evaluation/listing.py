@@ -116,7 +116,7 @@ def _from_rankings(rankings: Rankings, users: Vocabulary, cold: Ranking | None) 
     columns = np.empty(0, np.int32) if cold is None else items.positions(cold.ids)
     last = SparseRows.from_offsets(np.array([0, len(columns)]), columns, np.zeros(len(columns)))
     cold_scored = 0 if cold is None else np.count_nonzero(~cold.filled)
-    all_scored = np.append(rows.sizes if scored is None else scored, [cold_scored])
+    all_scored = np.append(rows.sizes if scored is None else scored, np.int64(cold_scored))
     places = listed.match(users)
     return Listing(items, vstack([rows.whole(), last]).select(places), all_scored[places])
 

@@ -57,7 +57,7 @@ class EncodedIndex:
         self._shortest, self._kernel, self._is_kept = shortest, kernel, is_kept
         self._targets = sequences.by_length(shortest)
         self._sums = LengthSums(self._targets.lengths)
-        self._symbols_below = np.append([0.0], sequences.frequencies).cumsum()
+        self._symbols_below = np.append([0], sequences.frequencies).cumsum(dtype=np.float64)
         self._short_index: short.ShortIndex | None = None
         self._postings: dict[str, postings.Postings] = {}  # by kernel
 

@@ -53,7 +53,7 @@ def factor_vectors(offsets: Integers, items: Codes, counts: Integers) -> Floats:
         basis = _whitened(vectors) if iteration else vectors
         vectors = np.zeros_like(basis)
         for piece in pieces:
-            vectors += piece.T @ (piece @ basis)
+            vectors += np.asarray(piece.T @ (piece @ basis))
     return _unit(vectors)
 
 
