@@ -13,6 +13,7 @@ import numpy as np
 
 from lcsrec._core.checks import whole_number
 from lcsrec._core.errors import InputError
+from lcsrec._core.progress import bar
 from lcsrec._types import Floats
 
 THREAD_COST = 1e6  # measured: less than this does not repay starting a thread
@@ -232,10 +233,8 @@ def _cores() -> int:
 
 
 def _with_bar(blocks: Sequence[Block]) -> Generator[Block]:
-    from tqdm import tqdm
-
     total = sum(block.cost for block in blocks)
-    with tqdm(total=total, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", leave=False) as bar:
+    with bar(total=total, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as shown:
         for block in blocks:
             yield block
-            bar.update(min(block.cost, total - bar.n))
+            shown.update(min(block.cost, total - shown.n))

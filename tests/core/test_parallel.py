@@ -1,8 +1,6 @@
 """Workers on threads, in other processes and after a fork."""
 
-import ctypes
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -16,7 +14,7 @@ import threadpoolctl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lcsrec import UserKNN, UserRidge, baselines
+from lcsrec import UserKNN, UserRidge
 from lcsrec._core import blas, parallel
 from lcsrec._core.parallel import Block, Workers, check_interrupt, cut_blocks
 
@@ -123,18 +121,32 @@ def test_a_dask_cluster_of_one_thread_and_one_without_lcsrec():
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("model", [UserKNN(n_jobs=2), baselines.ALS(4, n_jobs=2)], ids=str)
-def test_after_a_fork_that_python_is_not_told_of(synthetic, model, monkeypatch):
-    monkeypatch.setattr(parallel, "THREAD_COST", 1e4)
-    expected = model.fit(synthetic.interactions).recommend_all()
-    if pid := ctypes.PyDLL(None).fork():
-        assert os.waitpid(pid, 0)[1] == 0
-        return
-    try:
-        signal.alarm(30)
-        os._exit(model.fit(synthetic.interactions).recommend_all() != expected)
-    finally:
-        os._exit(1)
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "model = UserKNN(n_jobs=2)",
+        # implicit makes bars of its own, even hidden ones, and they would start a thread.
+        "model = baselines.ALS(4, n_jobs=2); tqdm.tqdm.monitor_interval = 0",
+    ],
+    ids=["threads", "OpenMP"],
+)
+def test_after_a_fork_that_python_is_not_told_of(setup):
+    # In a fresh process: any thread that waits, as pytest's do, can crash Python in such a child.
+    code = f"""
+import ctypes, os, signal, threading, tqdm
+from lcsrec import UserKNN, baselines, synthetic_data
+from lcsrec._core import parallel
+parallel.THREAD_COST = 1e4
+{setup}
+data = synthetic_data(300, 400, 9000).interactions
+expected = model.fit(data, progress=True).recommend_all(progress=True)
+threads = threading.active_count()
+if pid := ctypes.PyDLL(None).fork():
+    print(threads, os.waitpid(pid, 0)[1])
+else:
+    signal.alarm(30)
+    os._exit(model.fit(data).recommend_all() != expected)"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1 0\n"
 
 
 def test_n_jobs_holds_blas_too(synthetic):
