@@ -3,6 +3,7 @@
 import numbers
 import operator
 from decimal import Decimal
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ def number_ids(values: Any, role: str) -> tuple[Array, Codes]:
         text = next(id_ for id_ in distinct if isinstance(id_, str))
         number = next(id_ for id_ in distinct if not isinstance(id_, str))
         raise InputTypeError(f"{role} ids mix integers and text, such as {number!r} and {text!r}")
-    if all(map(operator.lt, distinct[:-1], distinct[1:], strict=True)):
+    if all(starmap(operator.lt, pairwise(distinct))):
         return np.fromiter(distinct, object, len(distinct)), values.codes
     ascending = sorted(dict.fromkeys(distinct))
     ids = np.fromiter(ascending, object, len(ascending))

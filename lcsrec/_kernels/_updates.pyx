@@ -45,24 +45,30 @@ def merge_lists(
     entry counts only ahead of an old one.
     """
     cdef View old = View(old_rows), new = View(new_rows)
-    cdef Py_ssize_t row, p, q, stop, size, depth = ids.shape[1]
-    cdef int32_t id
-    cdef double score
+    cdef Py_ssize_t row, p, q, stop, size, count, depth = ids.shape[1]
+    cdef int32_t[::1] today = np.empty(old_rows.sizes.max(initial=0), np.int32)
+    cdef const int32_t* columns = NULL
+    cdef const double* values = NULL
     with nogil:
         for row in range(sizes.shape[0]):
             size, q, stop = 0, new.starts[row], new.stops[row]
-            for p in range(old.starts[row], old.stops[row]):
-                id, score = renumbered[old.columns[p]], old.values[p]
-                if id < 0:
+            count = old.stops[row] - old.starts[row]
+            if count:
+                columns, values = &old.columns[old.starts[row]], &old.values[old.starts[row]]
+            for p in range(count):  # in a loop of their own, these cache misses overlap
+                today[p] = renumbered[columns[p]]
+            for p in range(count):
+                if today[p] < 0:
                     continue
                 while q < stop and size < depth and (
-                    new.values[q] > score or (new.values[q] == score and new.columns[q] < id)
+                    new.values[q] > values[p]
+                    or (new.values[q] == values[p] and new.columns[q] < today[p])
                 ):
                     ids[row, size], scores[row, size] = new.columns[q], new.values[q]
                     size, q = size + 1, q + 1
                 if size == depth:
                     break
-                ids[row, size], scores[row, size] = id, score
+                ids[row, size], scores[row, size] = today[p], values[p]
                 size += 1
             while complete[row] and q < stop and size < depth:
                 ids[row, size], scores[row, size] = new.columns[q], new.values[q]

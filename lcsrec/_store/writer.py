@@ -115,7 +115,7 @@ class StoreWriter:
         move(self._arrays, target / self._arrays.name)
         move(self._folder / MANIFEST, target / MANIFEST)
         flush(target)
-        _remove_generations(target, self._arrays.name)  # the next writer tries again
+        _remove_old_generations(target)  # the next writer tries again
 
     def close(self, keep: bool) -> None:
         """With `keep`, finished work stays for the next run, if there is any."""
@@ -188,25 +188,32 @@ def check_store_target(path: FilePath) -> Path:
 
 def clear_leftovers(target: Path) -> list[Path]:
     """Remove unfinished work and earlier generations. Returns the files that would not go."""
-    with write_store(target):
-        current = read_listing(target).folder
-        if left := _remove_generations(target, current):
-            gc.collect()  # our own arrays may map them
-            left = _remove_generations(target, current)
+    try:
+        with write_store(target):
+            if _remove_old_generations(target):
+                gc.collect()  # our own arrays may map them
+            left = _remove_old_generations(target)
+    except FileExistsError:  # the next job has begun, and its work is no leftover
+        return [file for old in _old_generations(target) for file in old.glob("*.npy")]
     return left + list(partial_folder(target).rglob("*.np[yz]"))
 
 
-def _remove_generations(target: Path, current: str) -> list[Path]:
+def _old_generations(target: Path) -> list[Path]:
+    current = read_listing(target).folder
+    others = (entry for entry in target.iterdir() if entry.name != current)
+    return [entry for entry in others if GENERATION.fullmatch(entry.name)]
+
+
+def _remove_old_generations(target: Path) -> list[Path]:
     left = []
-    for old in target.iterdir():
-        if GENERATION.fullmatch(old.name) and old.name != current:
-            for file in old.glob("*.npy"):
-                try:
-                    file.unlink()
-                except OSError:  # Windows refuses while a reader has it open
-                    left.append(file)
-            with suppress(OSError):  # the folder also stays if someone has put a file in it
-                old.rmdir()
+    for old in _old_generations(target):
+        for file in old.glob("*.npy"):
+            try:
+                file.unlink()
+            except OSError:  # Windows refuses while a reader has it open
+                left.append(file)
+        with suppress(OSError):  # the folder also stays if someone has put a file in it
+            old.rmdir()
     return left
 
 

@@ -13,6 +13,7 @@ from lcsrec._types import Array, Codes
 
 STEP = 1 << 17  # rows whose temporary arrays stay in the cache
 KEY_BITS = 63
+_FEW_RUNS = 3
 
 
 def sorted_rows(by_row: dict[str, Array], user_count: int, n_jobs: int | None) -> dict[str, Array]:
@@ -66,12 +67,19 @@ def _pair_order(users: Codes, user_count: int, items: Codes, threads: int) -> Co
         np.bitwise_or(pairs << shift, np.arange(rows.start, rows.stop), out=keys[rows])
 
     _in_steps(pack, size, threads)
-    halves = [keys]
-    if threads > 1:
-        keys.partition(size // 2)
-        halves = np.split(keys, [size // 2])
-    call_all([half.sort for half in halves], threads)
+    _sort(keys, threads)
     return np.bitwise_and(keys, (1 << shift) - 1, out=order, casting="unsafe")
+
+
+def _sort(keys: Array, threads: int) -> None:
+    # Sorted files and joined data come as a few ascending runs, which the stable sort only merges.
+    if np.count_nonzero(keys[1:] < keys[:-1]) < _FEW_RUNS:
+        keys.sort(kind="stable")
+    elif threads > 1:
+        keys.partition(len(keys) // 2)
+        call_all([half.sort for half in np.split(keys, [len(keys) // 2])], threads)
+    else:
+        keys.sort()
 
 
 def _sort_repeats(offsets: Array, items: Codes, order: Codes, ties: list[Array]) -> None:

@@ -17,7 +17,7 @@ def unit_of(times: Array, stated: str | None) -> str | None:
         return "date"
     if stated not in (None, "epoch"):
         return stated
-    largest = np.abs(times).max(initial=0)
+    largest = max(times.max(initial=0).item(), -times.min(initial=0).item())
     fallback = "s" if stated or not len(times) else None
     return next((unit for least, unit in _EPOCH_UNITS if largest >= least), fallback)
 

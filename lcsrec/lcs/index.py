@@ -18,7 +18,7 @@ from lcsrec.lcs.run import KernelIndex, KernelRun, PairRounds, RowSolver, open_l
 from lcsrec.lcs.scoring import Best, Scoring, allocate_best
 from lcsrec.lcs.twins import without_twins
 
-__all__ = ["EncodedIndex", "NewQueries", "PairRounds", "Queries", "RowSolver"]
+__all__ = ["EncodedIndex", "NewQueries", "PairRounds", "Queries", "RowSolver", "open_list_bytes"]
 
 _EMPTY_ROW_COST = 100.0  # CPU cycles
 _PAIR_COST, _CELLS_PER_CYCLE = 200, 30  # of a pair on its own

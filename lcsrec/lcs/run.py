@@ -189,15 +189,12 @@ class PairRounds:
         """What decides which pairs a round computes. It may differ on another CPU."""
         return [self._run.kernel, [[one.first, one.stop] for one in self.rounds]]
 
-    def open_bytes(self, width: int) -> int:
-        """Of one list of that width, while a round works on it."""
-        return open_list_bytes(width)
-
     def add(self, best: Best, queries: Block, workers: Workers) -> None:
         self._run.add_round(best, queries, self._cost.per_query, workers)
 
 
 def open_list_bytes(width: int) -> int:
+    """The memory of one list of that width, while a kernel adds to it."""
     return _OPEN_LIST_BYTES * width + _OPEN_LIST_EXTRA
 
 

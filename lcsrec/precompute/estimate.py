@@ -10,6 +10,7 @@ from lcsrec._core.parallel import Workers
 from lcsrec._tables.exports import suffix_of
 from lcsrec._types import FilePath
 from lcsrec.data.interactions import Interactions
+from lcsrec.lcs.index import open_list_bytes
 from lcsrec.precompute.job import Job, start
 from lcsrec.precompute.run import JobRun
 from lcsrec.ranking.files import CHUNK_ENTRIES, NPZ_BYTES
@@ -93,7 +94,7 @@ def estimate(
     seconds += work / workers + disk / _BYTES_PER_SECOND
     held: float = _BLOCKS_HELD * workers * block_rows * _ENTRY * run.width
     if pairs:
-        held += users * (_ENTRY * run.width + pairs.open_bytes(run.width))
+        held += users * (_ENTRY * run.width + open_list_bytes(run.width))
     if run.file:
         form = _FORMATS[suffix_of(path)]
         line = form.entry_bytes + (2 * ids / max(1, users) if form.spells_ids else 0)

@@ -39,3 +39,11 @@ def test_a_frame_reads_back_with_the_order_of_equal_times(backend):
     again = lcsrec.read_interactions(data.to_frame(backend))
     assert again.fingerprint == data.fingerprint
     assert Events.of(again).items.tolist() == Events.of(data).items.tolist()
+
+
+@pytest.mark.parametrize("runs", [1, 2, 3, 4])
+def test_rows_that_come_as_a_few_sorted_runs(runs):
+    rng = np.random.default_rng(runs)
+    pairs = [pair for _ in range(runs) for pair in sorted(rng.integers(30, size=(200, 2)).tolist())]
+    data = Interactions(*zip(*pairs, strict=True))
+    assert np.column_stack([data.users, data.items]).tolist() == sorted(pairs)

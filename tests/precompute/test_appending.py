@@ -18,6 +18,7 @@ from lcsrec import (
     StoreError,
     UserKNN,
     UserRidge,
+    _store,
     baselines,
     precompute,
 )
@@ -266,3 +267,18 @@ def test_a_dense_job_computes_each_pair_once_and_resumes(synthetic, tmp_path, mo
         assert len(added) == len(set(added)) + 1
         assert Neighbors.load(tmp_path / kernel) == similarity.neighbors(data, 7, kernel="two-row")
         assert not (tmp_path / f"{kernel}.partial").exists()
+
+
+def test_a_finished_update_stands_if_the_next_job_begins_at_once(tmp_path, monkeypatch):
+    (rows, _), store = rows_and_batch(), tmp_path / "store"
+    JOB.run(data_of(rows), store)
+    gone = rows[0][0]
+
+    def beside_the_next_job(target):
+        with _store.write_store(target) as writer:
+            writer.put("its.work", np.arange(3))
+            return _store.clear_leftovers(target)
+
+    monkeypatch.setattr(precompute.updates, "clear_leftovers", beside_the_next_job)
+    update(store, forget=gone)
+    assert gone not in Neighbors.load(store)
