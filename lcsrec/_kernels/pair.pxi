@@ -26,8 +26,10 @@ ctypedef fused Code:
     int32_t
 
 
-cdef inline Vector addend(Vector carry, Vector state, Vector mask) noexcept nogil:
-    return ternary(carry, state, mask, 0xF8) if LANES == 8 else carry | (state & mask)
+cdef inline Vector total_of(Vector carry, Vector state, Vector mask) noexcept nogil:
+    if LANES == 8:
+        return state + ternary(carry, state, mask, 0xF8)
+    return state + (state & mask) + carry  # added last, a carry holds up the next word least
 
 
 cdef inline Vector next_state(Vector state, Vector mask, Vector total) noexcept nogil:

@@ -4,7 +4,7 @@
 # the vector units busy.
 
 cdef enum:
-    STREAMS = 3 + (LANES >> 3)  # measured: 4 with the 32 registers of AVX-512
+    STREAMS = 2 + 2 * (LANES >> 3)  # measured: 4 with the 32 registers of AVX-512
     FIELD_STREAMS = 6  # for one word, whose state is a single register
 
 cdef struct Stream:
@@ -47,7 +47,7 @@ cdef always_inline_void advance_strip(
         for w in range(width):
             for s in range(STREAMS):
                 mask = masks[s][w] if plain else mask_at(pool, row[s], w)
-                total[s] = state[s][w] + addend(carry[s], state[s][w], mask)
+                total[s] = total_of(carry[s], state[s][w], mask)
                 state[s][w] = next_state(state[s][w], mask, total[s])
                 carry[s] = total[s] >> 63
         if carried_out:
