@@ -44,7 +44,8 @@ def test_links_and_commands_lead_somewhere(page):
 def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
     text, names = page.read_text("utf-8"), {"__name__": "__main__"}
     monkeypatch.chdir(tmp_path)
-    run_command("lcsrec demo --users 150 -o .")
+    users = 150 if page.name == "tutorial.md" else 50  # only the tutorial shows what they give
+    run_command(f"lcsrec demo --users {users} -o .")
     for language, code in re.findall(r"^```(python|pycon|sh)\n(.*?)^```", text, re.S | re.M):
         if language == "python":
             exec(code, names)

@@ -35,11 +35,12 @@ def test_a_build_can_be_chosen(name):
 @pytest.mark.parametrize("name", OTHER_BUILDS)
 @pytest.mark.parametrize("suite", KERNEL_SUITES)
 def test_the_other_builds_pass_the_kernel_tests(name, suite):
-    # No build changes how Python's objects are read, or scikit-learn. One normalization shows
-    # whether it finds the pairs at a threshold.
+    # No build changes how Python's objects are read, or scikit-learn. A few normalizations
+    # show whether it handles thresholds and ties.
     chosen = (
         "not (test_any_sequences and not (pair or few_texts)) and not transformer "
-        "and not (just_below and not sim2)"
+        "and not (just_below and not sim2) and not (ties and (sim1 or sim4)) "
+        "and not several_threads and not memory_follows_the_pairs"
     )
     result = python(
         name, "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", chosen, TESTS / suite

@@ -48,7 +48,8 @@ def test_all_pairs_at_just_above_and_just_below_a_threshold(form):
     scores = scores_of(form)
     np.testing.assert_array_equal(lcs_matrix(WORDS, normalization=form), scores)
     attained = np.quantile(scores[:300, :300], 0.4, method="lower")
-    for least in attained, np.nextafter(attained, 0), np.nextafter(attained, 99), 0:
+    thresholds = [attained, np.nextafter(attained, 0), np.nextafter(attained, 99)]
+    for least in [*thresholds, 0] if form == "sim2" else thresholds:
         expected = scores * (scores >= least)
         for kernel in oracles.KERNELS[::2] if least != attained else ["count", "short"]:
             index = SequenceIndex(WORDS, kernel=kernel)

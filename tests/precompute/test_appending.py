@@ -92,8 +92,8 @@ def test_any_model_equals_a_new_fit(tmp_path, model):
     assert Recommender.load(store).recommend_all() == model.recommend_all()
 
 
-def test_next_item_keeps_its_ranker_until_someone_is_forgotten(synthetic, tmp_path):
-    data, store = synthetic.interactions, tmp_path / "store"
+def test_next_item_keeps_its_ranker_until_someone_is_forgotten(tmp_path):
+    data, store = lcsrec.synthetic_data(150, 150, 2500).interactions, tmp_path / "store"
     is_late = data.times > np.quantile(data.times, 0.98)
     first, whole = NextItem().fit(data.take(~is_late)), NextItem().fit(data)
     first.save(store)
