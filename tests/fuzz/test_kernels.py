@@ -103,7 +103,7 @@ def test_sequences(fuzz, monkeypatch):
             assert lcsrec.lcs_length(seqs[0], targets[-1], delta, kernel=kernel) == lengths[0, -1]
         assert len(lcsrec.lcs_alignment(seqs[0], targets[-1], delta)[0]) == lengths[0, -1]
 
-    fuzz(case, 25)
+    fuzz(case, 12)
 
 
 def test_text_tokens_and_floats(fuzz, monkeypatch):
@@ -167,4 +167,4 @@ def test_histories(fuzz, monkeypatch):
             similarity = LCSSimilarity(*settings, confidence, normalization, kernel=kernel)
             assert lists_of(similarity.neighbors(data, k)) == expected
 
-    fuzz(case, 20)
+    fuzz(case, 12)

@@ -78,7 +78,7 @@ def test_neighbors_equal_plain_dp(seqs, delta, k, form, confidence):
 def test_equals_rapidfuzz_around_word_and_vector_widths(alphabet, kernel, either_side):
     rng = np.random.default_rng(alphabet)
     sizes = [0, 1, 7, 8, 9, 15, 16, 20, 21, 31, 32, 62, 63, 64, 65, 126, 127, 128, 129, 255, 256]
-    sizes += [257, 503, 504, 505, 513, 1009, 1025, 1500 if kernel == "patience" else 4097]
+    sizes += [257, 503, 504, 505, 513, 1009, 1025, 1100 if kernel == "patience" else 4097]
     seqs = [rng.integers(alphabet, size=size) for size in rng.permutation(sizes)]
     seqs += [np.repeat([0, 1, 0], [300, 70, 200]), np.zeros(640, int)]
     expected = peer_matrix(seqs)

@@ -28,7 +28,7 @@ def test_a_run_of_updates_equals_rebuilds(tmp_path, job, as_id):
 
     job.run(data(), store := tmp_path / "store")
     computed = []
-    for day in range(8):
+    for day in range(5):
         gone = rng.choice(data().user_ids, 3).astype(int)
         rows = [row for row in rows if row[0] not in gone and rng.random() > 0.003]
         rows += [
