@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ON_EACH_CORE := --numprocesses auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard lcsrec/*.p[xy][dx] lcsrec/_kernels/*.p[xy][dix])
 CYTHON_SOURCES := $(filter-out %.pyi,$(CYTHON_SOURCES))
 
@@ -11,7 +12,7 @@ demo: .venv/built
 # The tests share the cores, and their many child processes start sooner from cached bytecode.
 test: .venv/dev
 	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
-		$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
+		$(BIN)/pytest -q $(ON_EACH_CORE)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -34,7 +35,7 @@ sanitize: .venv/dev
 	cd build/sanitize && PYTHONPATH=$$PWD PYTHONMALLOC=malloc OPENBLAS_NUM_THREADS=1 \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:alloc_dealloc_mismatch=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-		../../$(BIN)/python -m pytest -q --capture=sys
+		../../$(BIN)/python -m pytest -q --capture=sys $(ON_EACH_CORE)
 
 windows:
 	.ci/windows

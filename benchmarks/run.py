@@ -46,7 +46,7 @@ def with_scaling(results: Iterator[Result]) -> Iterator[Result]:
                 1.9 if alone[result.work] > 10 else 1.7,
             )
             result.note = "; ".join(filter(None, [result.note, f"{gain:.2f}x one thread"]))
-            result.other_target += f" {target}x one thread"
+            result.other_target = f"{result.other_target} {target}x one thread".lstrip()
             result.missed |= gain < target
         yield result
 

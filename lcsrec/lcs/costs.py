@@ -40,6 +40,7 @@ class Rates(NamedTuple):
     posting_build: float = 12
     list_build: float = 3
     list_visit: float = 30
+    further_list: float = 10  # of a query symbol that matches several codes
     row_sweep: float = 0.5 / _LANES  # for each target
     match_sweep: float = 30  # where walking the matches again is quicker
     sparse_short: float = 7  # a match in a target of one word
@@ -190,7 +191,7 @@ def _sparse(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> t
     per_match = (per_match + rates.sparse_long * (symbols - summarized)) / inputs.sums.symbols[-1]
     # The lists are walked once more to clear the targets' bits, and positions take longer to build.
     costs = matches * per_match + (2 if k is None else 4) * overhead
-    costs += _merging(inputs, rates)
+    costs += _ranges(inputs, "sparse", rates)
     if k is None:
         costs += rates.sparse_cell * np.minimum(matches, len(lengths))
     return costs, 1.5 * setup
@@ -207,7 +208,8 @@ def _patience(
     # Matches in random order make an LCS of twice their root, and those in like order a longer one.
     length = np.minimum(2 * np.sqrt(overlap) + overlap / 20, np.minimum(m, matched_length))
     per_match = rates.patience_match + rates.patience_plane * (1 + length / _LAYOUT["piles"])
-    costs = inputs.matches * symbols[met] / symbols[-1] * per_match + _merging(inputs, rates)
+    costs = inputs.matches * symbols[met] / symbols[-1] * per_match
+    costs += _ranges(inputs, "patience", rates)
     overhead, setup = _postings(inputs, "patience", rates)
     share = np.arange(len(m)) / len(m) if mirror else 1
     tiles_met = np.minimum(1, share + tile_size(inputs, "patience") / len(lengths))
@@ -216,10 +218,14 @@ def _patience(
     return costs + np.where(length > _LAYOUT["most_piles"], by_pairs, 0), 1.5 * setup
 
 
-def _merging(inputs: KernelInput, rates: Rates) -> Floats | float:
-    """Where the lists of one query symbol may name a target twice, they must be merged."""
-    if inputs.distinct or not inputs.has_ranges:
+def _ranges(inputs: KernelInput, kernel: str, rates: Rates) -> Floats | float:
+    """The lists of one query symbol go one by one, or merged if they may name a target twice."""
+    if not inputs.has_ranges:
         return 0
+    if inputs.distinct:
+        tiles = -(-len(inputs.targets.ids) // tile_size(inputs, kernel))
+        further = np.maximum(inputs.stops - inputs.lows - 1.0, 0)
+        return rates.further_list * tiles * inputs.per_query(further)
     matches = inputs.matches
     return np.asarray(rates.sparse_merge * matches * np.log2(2 + matches / inputs.queries.lengths))
 

@@ -14,6 +14,7 @@ import lcsrec
 from lcsrec import lcs_matrix, lcs_neighbors
 from lcsrec._core import parallel, topk
 from lcsrec.lcs import costs, postings
+from lcsrec.lcs.scoring import Scoring
 
 EXTREMES = st.sampled_from([-(2**63), -(2**63) + 1, 2**63 - 2, 2**63 - 1])
 COLLECTIONS = st.lists(st.lists(st.integers(0, 9) | EXTREMES, max_size=14), max_size=12)
@@ -248,3 +249,17 @@ def test_the_automatic_choice_suits_the_shape(monkeypatch, alphabet, arrange, ke
     )
     lcs_matrix(list(map(arrange, np.random.default_rng(0).integers(alphabet, size=(300, 200)))))
     assert chosen[-1].kernel in kernels
+
+
+@pytest.mark.parametrize("kernel", ["patience", "sparse"])
+def test_the_estimate_counts_each_list_that_a_symbol_matches(kernel):
+    rng = np.random.default_rng(0)
+    users, items = np.divmod(rng.permutation(20_000), 100)
+
+    def cost(ratings):
+        data = lcsrec.Interactions(users, items, ratings, np.arange(len(users)))
+        search = lcsrec.LCSSimilarity(delta=1, order="time", kernel=kernel).search(data)
+        return search.index.cost(Scoring())
+
+    # Either way, all ratings of an item match. Continuous ones give each its own list.
+    assert cost(rng.random(len(users))) > 1.5 * cost(np.ones(len(users)))
