@@ -62,7 +62,7 @@ def run(quick: bool) -> Iterator[Result]:
 
 
 def largest(quick: bool) -> Iterator[Result]:
-    """It takes a quarter of an hour or more, and 8 GB of disk."""
+    """It takes half an hour on two cores, and 8 GB of disk."""
     users = 50_000 if quick else 5_000_000
     with tempfile.TemporaryDirectory() as folder:
         apart(generate, file := Path(folder, "data.pickle"), users, users // 10, 20 * users)
