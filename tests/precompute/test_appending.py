@@ -270,9 +270,8 @@ def test_a_dense_job_computes_each_pair_once_and_resumes(synthetic, tmp_path, mo
 
 
 def test_a_finished_update_stands_if_the_next_job_begins_at_once(tmp_path, monkeypatch):
-    (rows, _), store = rows_and_batch(), tmp_path / "store"
+    (rows, batch), store = rows_and_batch(), tmp_path / "store"
     JOB.run(data_of(rows), store)
-    gone = rows[0][0]
 
     def beside_the_next_job(target):
         with _store.write_store(target) as writer:
@@ -280,5 +279,5 @@ def test_a_finished_update_stands_if_the_next_job_begins_at_once(tmp_path, monke
             return _store.clear_leftovers(target)
 
     monkeypatch.setattr(precompute.updates, "clear_leftovers", beside_the_next_job)
-    update(store, forget=gone)
-    assert gone not in Neighbors.load(store)
+    update(store, data_of(batch), append=True)
+    assert 9001 in Neighbors.load(store)

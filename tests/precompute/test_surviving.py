@@ -190,7 +190,7 @@ def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatc
             JOB.run(large, tmp_path / "calm")
             assert sent == ["ndarray"]
             for victims in 1, 2:  # with both goes every copy of the data
-                client.wait_for_workers(2)
+                client.wait_for_workers(2, timeout=120)
                 pids = list(client.run(os.getpid).values())[:victims]
 
                 def killing(draft, done, pids=pids):
