@@ -132,7 +132,9 @@ class Workers:
             wanted = wanted if wanted > 0 else max(1, _cores() + 1 + wanted)
             self.count = int(min(wanted, cost / THREAD_COST))
         else:
-            self.count = max(1, backend.effective_n_jobs(n_jobs))
+            from lcsrec._core.processes import count_workers
+
+            self.count = count_workers(backend, n_jobs)
 
     @property
     def is_inline(self) -> bool:

@@ -11,13 +11,20 @@ import cloudpickle
 import joblib
 import numpy as np
 
+from lcsrec._core import cluster
 from lcsrec._core.errors import MissingExtra
 from lcsrec._types import Array
 
 _MOST_LOSSES = 3  # of workers, with no block finished in between
-_ROUND = 4  # blocks for each worker, on a backend that returns all its results at once
+_ROUND = 4  # blocks that are handed out at once, for each worker
 
 _unpacked: dict[str, Callable[[Any], Any]] = {}  # in a worker: the latest task
+
+
+def count_workers(backend: Any, n_jobs: int | None) -> int:
+    if cluster.is_dask(backend):
+        cluster.wait_for_a_worker(backend)
+    return max(1, int(backend.effective_n_jobs(n_jobs)))
 
 
 def in_processes[Argument, Result](
@@ -25,11 +32,12 @@ def in_processes[Argument, Result](
 ) -> Generator[Result]:
     """The task's result for each block, in order. Blocks that a dying worker held run again."""
     # The task travels as one array, which every backend sends to a worker only once.
-    packed = secrets.token_hex(8), np.frombuffer(cloudpickle.dumps(task), np.uint8)
+    name, packed = secrets.token_hex(8), np.frombuffer(cloudpickle.dumps(task), np.uint8)
+    messages = [pickle.dumps(block) for block in blocks]
     done = losses = 0
     while done < len(blocks):
         try:
-            for result in _one_round(packed, blocks[done:], count):
+            for result in _one_round(name, packed, messages[done:], count):
                 yield pickle.loads(result)
                 done, losses = done + 1, 0
         except ImportError as error:
@@ -51,15 +59,17 @@ def run_packed(name: str, packed: Array, block: bytes) -> bytes:
     return pickle.dumps(task(pickle.loads(block)))
 
 
-def _one_round(packed: tuple[str, Array], blocks: Sequence[object], count: int) -> Iterable[bytes]:
+def _one_round(name: str, packed: Array, blocks: list[bytes], count: int) -> Iterable[bytes]:
     # A nested function travels as code. Had it to be imported, a Dask worker without lcsrec
     # would fail before the task began, and the job would wait for ever.
-    def enter(name: str, task: Array, block: bytes) -> bytes:
+    def enter(task: Array, block: bytes) -> bytes:
         from lcsrec._core.processes import run_packed
 
         return run_packed(name, task, block)
 
     backend, _ = joblib.parallel.get_active_backend()
+    if cluster.is_dask(backend):
+        return cluster.on_cluster(backend, enter, packed, blocks, _ROUND * count)
     if count == 1:  # joblib would run the job in this process
         backend = copy.copy(backend)
         backend.effective_n_jobs = lambda n_jobs: 2
@@ -67,7 +77,7 @@ def _one_round(packed: tuple[str, Array], blocks: Sequence[object], count: int) 
     parallel = joblib.Parallel(
         max(2, count), backend, return_as="generator" if streams else "list", batch_size=1
     )
-    call = joblib.delayed(enter if streams else run_packed)
     blocks = blocks if streams else blocks[: _ROUND * count]
-    results: Iterable[bytes] = parallel([call(*packed, pickle.dumps(block)) for block in blocks])
+    call = joblib.delayed(run_packed)
+    results: Iterable[bytes] = parallel([call(name, packed, block) for block in blocks])
     return results

@@ -132,9 +132,5 @@ def _cluster(address: str | None) -> Iterator[None]:
 
     with needing_extra("dask", "--scheduler"):
         from distributed import Client
-    # A cluster that has lost all its workers can take longer than joblib's 10 s to start others.
-    with (
-        Client(address),  # type: ignore[no-untyped-call]
-        joblib.parallel_config(backend="dask", wait_for_workers_timeout=120),
-    ):
+    with Client(address), joblib.parallel_config(backend="dask"):  # type: ignore[no-untyped-call]
         yield

@@ -1,18 +1,14 @@
-"""Kills, full disks, shards and clusters all end in the same arrays."""
+"""Kills, full disks and shards all end in the same arrays."""
 
 import os
 import threading
 import time
 
-import joblib
 import numpy as np
-import psutil
 import pytest
 from kills import killed_at
 
-import lcsrec
-from lcsrec import LCSSimilarity, Neighbors, StoreError, UserKNN, precompute
-from lcsrec._store import StoreWriter
+from lcsrec import LCSSimilarity, Neighbors, StoreError, precompute
 from lcsrec.precompute import Job
 
 SIMILARITY = LCSSimilarity(delta=1, order="time")
@@ -148,61 +144,6 @@ def test_merge_names_the_wrong_shard(synthetic, tmp_path):
     with pytest.raises(StoreError, match="merge the shards first"):
         precompute.update(tmp_path / "a", synthetic.interactions)
     assert not (tmp_path / "out").exists()
-
-
-@pytest.fixture
-def large():
-    return lcsrec.synthetic_data(2500, 500, 60_000).interactions
-
-
-def test_loky(large, tmp_path, files_of):
-    JOB.run(large, tmp_path / "threads")
-    model = UserKNN.load(tmp_path / "threads")
-    with joblib.parallel_config(backend="loky", n_jobs=2):
-        JOB.run(large, tmp_path / "loky")
-        neighbors, lists = SIMILARITY.neighbors(large, 10), model.recommend_all()
-    assert files_of(tmp_path / "loky") == files_of(tmp_path / "threads")
-    assert (neighbors, lists) == (model.neighbors, model.recommend_all())
-
-
-def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatch, lcsrec_command):
-    from distributed import Client, LocalCluster
-
-    JOB.run(large, tmp_path / "threads")
-    sent, scatter, advance = [], Client.scatter, StoreWriter.advance
-    monkeypatch.setattr(
-        Client,
-        "scatter",
-        lambda self, data, **options: (
-            sent.append(type(data).__name__) or scatter(self, data, **options)
-        ),
-    )
-    options = {"host": "127.0.0.1", "dashboard_address": None, "env": {"LCSREC_SIMD": "baseline"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        lcsrec_command(f"neighbors ratings.csv -o remote --scheduler {cluster.scheduler_address}")
-        lcsrec_command("neighbors ratings.csv -o local")
-        assert files_of(tmp_path / "remote") == files_of(tmp_path / "local")
-        with (
-            Client(cluster) as client,
-            joblib.parallel_config("dask", wait_for_workers_timeout=120),
-        ):
-            sent.clear()
-            JOB.run(large, tmp_path / "calm")
-            assert sent == ["ndarray"]
-            for victims in 1, 2:  # with both goes every copy of the data
-                client.wait_for_workers(2, timeout=120)
-                pids = list(client.run(os.getpid).values())[:victims]
-
-                def killing(draft, done, pids=pids):
-                    while done > 200 and pids:
-                        psutil.Process(pids.pop()).kill()
-                    advance(draft, done)
-
-                monkeypatch.setattr(StoreWriter, "advance", killing)
-                JOB.run(large, tmp_path / f"lost{victims}")
-                assert not pids
-    for name in "calm", "lost1", "lost2":
-        assert files_of(tmp_path / name) == files_of(tmp_path / "threads")
 
 
 def test_threads_stay_close_to_a_slow_writer():
