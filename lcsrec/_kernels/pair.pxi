@@ -217,7 +217,7 @@ cdef class Pair:
             carry = carries[place]
             for v in range(vectors):
                 mask = mask_at(pool, row, v)
-                total = state[v] + (state[v] & mask)
+                total = total_of(ZERO, state[v], mask)
                 # Each lane overflows, passes a carry on, or stops it. Adding those flags as two
                 # small integers resolves the carries of all lanes at once.
                 overflows = lane_signs(total)

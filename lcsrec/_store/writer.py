@@ -115,7 +115,7 @@ class StoreWriter:
         move(self._arrays, target / self._arrays.name)
         move(self._folder / MANIFEST, target / MANIFEST)
         flush(target)
-        _remove_old_generations(target)  # the next writer tries again
+        _remove(_other_generations(target, self._arrays.name))  # the next writer tries again
 
     def close(self, keep: bool) -> None:
         """With `keep`, finished work stays for the next run, if there is any."""
@@ -190,23 +190,25 @@ def clear_leftovers(target: Path) -> list[Path]:
     """Remove unfinished work and earlier generations. Returns the files that would not go."""
     try:
         with write_store(target):
-            if _remove_old_generations(target):
+            old = _other_generations(target, read_listing(target).folder)
+            if left := _remove(old):
                 gc.collect()  # our own arrays may map them
-            left = _remove_old_generations(target)
+                left = _remove(old)
     except FileExistsError:  # the next job has begun, and its work is no leftover
-        return [file for old in _old_generations(target) for file in old.glob("*.npy")]
+        old = _other_generations(target, read_listing(target).folder)
+        return [file for folder in old for file in folder.glob("*.npy")]
     return left + list(partial_folder(target).rglob("*.np[yz]"))
 
 
-def _old_generations(target: Path) -> list[Path]:
-    current = read_listing(target).folder
+def _other_generations(target: Path, current: str) -> list[Path]:
     others = (entry for entry in target.iterdir() if entry.name != current)
     return [entry for entry in others if GENERATION.fullmatch(entry.name)]
 
 
-def _remove_old_generations(target: Path) -> list[Path]:
+def _remove(generations: list[Path]) -> list[Path]:
+    """Returns the files that would not go."""
     left = []
-    for old in _old_generations(target):
+    for old in generations:
         for file in old.glob("*.npy"):
             try:
                 file.unlink()

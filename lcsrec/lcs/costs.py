@@ -169,10 +169,13 @@ def _short(inputs: KernelInput, k: int | None, mirror: bool, rates: Rates) -> tu
     return costs, rates.short_build * 6 * lane_bytes + rates.short_table * groups * entries
 
 
+def _tiles(inputs: KernelInput, kernel: str) -> int:
+    return -(-len(inputs.targets.ids) // tile_size(inputs, kernel))
+
+
 def _postings(inputs: KernelInput, kernel: str, rates: Rates) -> tuple[Floats, float]:
     """For each query, finding its lists and sweeping its row; and building the lists."""
-    n = len(inputs.targets.ids)
-    tiles = -(-n // tile_size(inputs, kernel))
+    n, tiles = len(inputs.targets.ids), _tiles(inputs, kernel)
     visits = rates.list_visit * float(tiles) * inputs.queries.lengths
     sweeps = np.minimum(rates.row_sweep * n, rates.match_sweep * inputs.matches)
     lists = rates.list_build * tiles * inputs.alphabet
@@ -223,9 +226,8 @@ def _ranges(inputs: KernelInput, kernel: str, rates: Rates) -> Floats | float:
     if not inputs.has_ranges:
         return 0
     if inputs.distinct:
-        tiles = -(-len(inputs.targets.ids) // tile_size(inputs, kernel))
         further = np.maximum(inputs.stops - inputs.lows - 1.0, 0)
-        return rates.further_list * tiles * inputs.per_query(further)
+        return rates.further_list * _tiles(inputs, kernel) * inputs.per_query(further)
     matches = inputs.matches
     return np.asarray(rates.sparse_merge * matches * np.log2(2 + matches / inputs.queries.lengths))
 

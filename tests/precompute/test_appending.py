@@ -281,3 +281,5 @@ def test_a_finished_update_stands_if_the_next_job_begins_at_once(tmp_path, monke
     monkeypatch.setattr(precompute.updates, "clear_leftovers", beside_the_next_job)
     update(store, data_of(batch), append=True)
     assert 9001 in Neighbors.load(store)
+    update(store, forget=[9001])
+    assert 9001 not in Neighbors.load(store)
