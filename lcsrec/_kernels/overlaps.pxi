@@ -8,6 +8,7 @@ cdef enum:
     JMSD = 2
     PEARSON = 3
     VISIT_COST = 2  # measured: a vector that is met costs as much as this many in a sweep
+    SIFTING_TERMS = 2  # measured: below this many for each vector, counting them first pays
 
 cdef extern from *:
     const double NOISE "1e-12"  # a variance this small, relative to its terms, is rounding
@@ -76,12 +77,17 @@ cdef class Overlaps:
     cdef double* sums  # zero between queries
     cdef int32_t* met
     cdef Py_ssize_t n_met  # -1 if the vectors that were met are not listed
+    cdef uint8_t* meetings  # bit 0: met at least once; bit 1: at least twice. Zero between queries
+    cdef int32_t* places  # of the entries that sifting keeps in one column
 
     def __init__(self, int measure, by_column, norms, double span, check):
         self.arena, self.poller = Arena(), Poller(check)
         self.measure, self.by_column, self.norms, self.span = measure, View(by_column), norms, span
         self.sums = <double*>self.arena.zeros(len(norms) * sums_for(measure), sizeof(double))
         self.met = <int32_t*>self.arena.empty(len(norms) + 1, sizeof(int32_t))
+        if measure == PEARSON:
+            self.meetings = <uint8_t*>self.arena.zeros(len(norms), 1)
+            self.places = <int32_t*>self.arena.empty(len(norms), sizeof(int32_t))
 
     def __dealloc__(self):
         release(&self.best)
@@ -127,6 +133,12 @@ cdef class Overlaps:
         for i in range(queries.starts[q], queries.stops[q]):
             column = queries.columns[i]
             terms += self.by_column.stops[column] - self.by_column.starts[column]
+        self.poller.spend(8 * terms + 1000)
+        if self.measure == PEARSON and 0 < terms < SIFTING_TERMS * self.norms.shape[0]:
+            # One shared entry gives no correlation, and in sparse data most vectors share no more.
+            self.list_met_twice(queries, q)
+            self.add_met_twice(queries, q)
+            return 0
         self.n_met = 0 if terms * VISIT_COST < self.norms.shape[0] else -1
         for i in range(queries.starts[q], queries.stops[q]):
             # Constant arguments let the compiler drop the other measures' sums.
@@ -136,7 +148,43 @@ cdef class Overlaps:
                 add_column(self, JMSD, queries.columns[i], queries.values[i])
             else:
                 add_column(self, COSINE, queries.columns[i], queries.values[i])
-        return self.poller.spend(8 * terms + 1000)
+        return 0
+
+    cdef void list_met_twice(self, View queries, Py_ssize_t q) noexcept nogil:
+        cdef const int32_t* holders = &self.by_column.columns[0]
+        cdef uint8_t* meetings = self.meetings
+        cdef int32_t* met = self.met
+        cdef Py_ssize_t i, p, column, holder, count = 0
+        cdef uint8_t before
+        for i in range(queries.starts[q], queries.stops[q]):
+            column = queries.columns[i]
+            for p in range(self.by_column.starts[column], self.by_column.stops[column]):
+                holder = holders[p]
+                before, met[count] = meetings[holder], holder
+                meetings[holder] = (2 * before + 1) & 3
+                count += before == 1
+        self.n_met = count
+
+    cdef void add_met_twice(self, View queries, Py_ssize_t q) noexcept nogil:
+        """Pearson's sums for the listed vectors alone. It also clears their meetings."""
+        cdef const int32_t* holders
+        cdef const double* values
+        cdef uint8_t* meetings = self.meetings
+        cdef int32_t* places = self.places
+        cdef double* sums = self.sums
+        cdef Py_ssize_t i, p, start, holder, kept, width = sums_for(PEARSON)
+        cdef double x
+        for i in range(queries.starts[q], queries.stops[q]):
+            start, x, kept = self.by_column.starts[queries.columns[i]], queries.values[i], 0
+            holders, values = &self.by_column.columns[0] + start, &self.by_column.values[0] + start
+            for p in range(self.by_column.stops[queries.columns[i]] - start):
+                holder, places[kept] = holders[p], p
+                meetings[holder] &= 2
+                kept += meetings[holder] >> 1
+            for p in range(kept):
+                add_pair(PEARSON, sums + holders[places[p]] * width, x, values[places[p]])
+        for i in range(self.n_met):
+            meetings[self.met[i]] = 0
 
     cdef Py_ssize_t take_scores(
         self, Py_ssize_t done, double own, double* scores, int32_t* ids

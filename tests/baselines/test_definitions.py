@@ -86,6 +86,21 @@ def test_similarities(similarity, plain):
     )
 
 
+def test_pearson_where_short_and_long_histories_take_turns():
+    rng = np.random.default_rng(0)
+    ratings = [
+        {item: int(rng.integers(1, 6)) for item in rng.choice(40, size, replace=False).tolist()}
+        for size in [1, 2, 30, 3, 5, 8] * 15
+    ]
+    rows = [(user, *pair) for user, own in enumerate(ratings) for pair in own.items()]
+    data, similarity = Interactions(*zip(*rows, strict=True)), baselines.Pearson()
+    matrix, neighbors = similarity.matrix(data), similarity.neighbors(data, 5)
+    assert matrix == pytest.approx(np.array([[pearson(a, b) for b in ratings] for a in ratings]))
+    for user, scores in enumerate(matrix):
+        others = {other: score for other, score in enumerate(scores) if other != user}
+        assert list(neighbors[user]) == oracles.top(others, 5)
+
+
 def test_item_knn_on_lcs():
     sequences = oracles.sequences([(i, u, r, t) for u, i, r, t in ROWS], order="time")
     model = ItemKNN(LCSSimilarity(delta=1, order="time"), 3, q=2, fill=None).fit(DATA)
