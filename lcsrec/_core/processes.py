@@ -35,19 +35,21 @@ def in_processes[Argument, Result](
     name, packed = secrets.token_hex(8), np.frombuffer(cloudpickle.dumps(task), np.uint8)
     messages = [pickle.dumps(block) for block in blocks]
     done = losses = 0
-    while done < len(blocks):
-        try:
-            for result in _one_round(name, packed, messages[done:], count):
-                yield pickle.loads(result)
-                done, losses = done + 1, 0
-        except ImportError as error:
-            raise MissingExtra(
-                f"a worker cannot run the job ({error}); install lcsrec there"
-            ) from None
-        except CancelledError, BrokenExecutor:
-            losses += 1
-            if losses == _MOST_LOSSES:
-                raise OSError("the workers keep dying; they may be short of memory") from None
+    backend, _ = joblib.parallel.get_active_backend()
+    with backend.retrieval_context():  # inside a Dask task, it frees the worker for the blocks
+        while done < len(blocks):
+            try:
+                for result in _one_round(backend, name, packed, messages[done:], count):
+                    yield pickle.loads(result)
+                    done, losses = done + 1, 0
+            except ImportError as error:
+                raise MissingExtra(
+                    f"a worker cannot run the job ({error}); install lcsrec there"
+                ) from None
+            except CancelledError, BrokenExecutor:
+                losses += 1
+                if losses == _MOST_LOSSES:
+                    raise OSError("the workers keep dying; they may be short of memory") from None
 
 
 def run_packed(name: str, packed: Array, block: bytes) -> bytes:
@@ -59,7 +61,9 @@ def run_packed(name: str, packed: Array, block: bytes) -> bytes:
     return pickle.dumps(task(pickle.loads(block)))
 
 
-def _one_round(name: str, packed: Array, blocks: list[bytes], count: int) -> Iterable[bytes]:
+def _one_round(
+    backend: Any, name: str, packed: Array, blocks: list[bytes], count: int
+) -> Iterable[bytes]:
     # A nested function travels as code. Had it to be imported, a Dask worker without lcsrec
     # would fail before the task began, and the job would wait for ever.
     def enter(task: Array, block: bytes) -> bytes:
@@ -67,7 +71,6 @@ def _one_round(name: str, packed: Array, blocks: list[bytes], count: int) -> Ite
 
         return run_packed(name, task, block)
 
-    backend, _ = joblib.parallel.get_active_backend()
     if cluster.is_dask(backend):
         return cluster.on_cluster(backend, enter, packed, blocks, _ROUND * count)
     if count == 1:  # joblib would run the job in this process

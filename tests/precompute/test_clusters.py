@@ -92,6 +92,14 @@ def test_data_for_a_dead_worker_is_sent_again(client_in_this_process, monkeypatc
     assert "scatter" not in vars(client_in_this_process)
 
 
+def test_a_job_that_starts_in_the_only_worker(client_in_this_process):
+    def job():
+        with joblib.parallel_config("dask"):
+            return list(in_processes(abs, [-1, -2], 1))
+
+    assert client_in_this_process.submit(job).result(timeout=60) == [1, 2]
+
+
 @pytest.mark.usefixtures("client_in_this_process")
 def test_a_job_ends_if_it_cannot_go_on():
     from distributed import KilledWorker
