@@ -1,5 +1,7 @@
 """Appending a day's events and forgetting users both equal a rebuild."""
 
+import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -281,5 +283,7 @@ def test_a_finished_update_stands_if_the_next_job_begins_at_once(tmp_path, monke
     monkeypatch.setattr(precompute.updates, "clear_leftovers", beside_the_next_job)
     update(store, data_of(batch), append=True)
     assert 9001 in Neighbors.load(store)
-    update(store, forget=[9001])
+    # Windows kept the files that the update itself mapped, and now the next job has the lock.
+    with pytest.raises(StoreError, match="rows remain") if os.name == "nt" else nullcontext():
+        update(store, forget=[9001])
     assert 9001 not in Neighbors.load(store)

@@ -15,7 +15,7 @@ from lcsrec.precompute import Job
 
 SIMILARITY = LCSSimilarity(delta=1, order="time")
 JOB = Job(SIMILARITY, 10, histories=True)
-LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 
 
 @pytest.fixture
@@ -45,6 +45,7 @@ def test_loky(large, tmp_path, files_of):
 
 
 def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatch, lcsrec_command):
+    import dask
     from distributed import Client, LocalCluster
 
     JOB.run(large, tmp_path / "threads")
@@ -56,7 +57,11 @@ def test_a_dask_cluster_that_loses_workers(large, tmp_path, files_of, monkeypatc
             sent.append(type(data).__name__) or scatter(self, data, **options)
         ),
     )
-    with LocalCluster(n_workers=2, env={"LCSREC_SIMD": "baseline"}, **LOCAL) as local:
+    with (
+        # By default the cluster gives up a worker that needs more than 15 s to start again.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10 minutes"}),
+        LocalCluster(n_workers=2, env={"LCSREC_SIMD": "baseline"}, **LOCAL) as local,
+    ):
         lcsrec_command(f"neighbors ratings.csv -o remote --scheduler {local.scheduler_address}")
         lcsrec_command("neighbors ratings.csv -o local")
         assert files_of(tmp_path / "remote") == files_of(tmp_path / "local")
